@@ -1,0 +1,1 @@
+//! AWS resource kinds, look-ups, the record and the lock.

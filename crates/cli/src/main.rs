@@ -1,0 +1,2 @@
+//! Creates and operates an Amazon EKS platform from one YAML file.
+fn main() {}

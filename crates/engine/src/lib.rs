@@ -1,0 +1,1 @@
+//! The resource graph, differ, planner and executor.

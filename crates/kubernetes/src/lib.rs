@@ -1,0 +1,1 @@
+//! Kubernetes resource kinds and the cluster client.

@@ -1,0 +1,1 @@
+//! Turns a platform file into a resource graph.

@@ -1,0 +1,1 @@
+//! A local stand-in for AWS with real Kubernetes control planes.

@@ -1,0 +1,1 @@
+//! The platform file: parsing, layering, references and checks.
