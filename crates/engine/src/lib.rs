@@ -1,1 +1,22 @@
 //! The resource graph, differ, planner and executor.
+//!
+//! The engine knows no cloud. A [`Kind`] says how to list, create, update and delete one sort of
+//! resource; diffing, marking, ordering, waiting and retrying are written once, here.
+
+mod apply;
+mod failure;
+mod graph;
+mod observe;
+mod plan;
+mod resource;
+
+pub use apply::{Context, Entry, Event, Executor, Hooks, Outcome, Pace, Report};
+pub use failure::{Failure, Outlook, Result};
+pub use graph::{Address, Graph, Ref, Stage};
+pub use observe::{Inventory, Record, RecordEntry, Registry, Search, Unread};
+pub use plan::{Action, Approval, Change, Class, Consent, Note, Plan, PlannedStage, Refusal, Step, Verdict};
+pub use resource::marks;
+pub use resource::{
+    Discovery, Fields, Kind, KindInfo, Late, Live, Output, Platform, Replacement, Scope, Status, Tags, Text,
+    ToValue, Value,
+};

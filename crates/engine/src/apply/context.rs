@@ -1,0 +1,112 @@
+//! What a kind is given while it creates or updates a resource.
+
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::resource::Outputs;
+use crate::{Change, Failure, Late, Pace, Result, Tags, Text, ToValue, Value};
+
+pub struct Context {
+    pub(super) outputs: Outputs,
+    pub(super) tags: Tags,
+    pub(super) changes: Vec<Change>,
+    pub(super) generation: u32,
+    pub(super) awaits_health: bool,
+    pub(super) timer: Timer,
+}
+
+/// One entry of a map or shared field that must be added, changed or removed.
+pub struct Entry<'a> {
+    pub key: &'a str,
+    pub exists: bool,
+    /// None to remove it.
+    pub value: Option<&'a Value>,
+}
+
+impl Context {
+    /// Fails for an output that the kind's `fields` do not mention, since nothing waited for it.
+    pub fn text(&self, text: &Text) -> Result<String> {
+        let text = text.resolve(&self.outputs);
+        let unknown = || Failure::new(format!("{text} is not known yet"));
+        text.reveal().map(str::to_owned).ok_or_else(unknown)
+    }
+
+    pub fn get<T: From<String>>(&self, late: &Late<T>) -> Result<T> {
+        self.text(late.text()).map(T::from)
+    }
+
+    pub fn all<'a, T: 'a>(&self, items: impl IntoIterator<Item = &'a Late<T>>) -> Result<Vec<String>> {
+        items.into_iter().map(|late| self.text(late.text())).collect()
+    }
+
+    pub fn optional<T>(&self, late: Option<&Late<T>>) -> Result<Option<String>> {
+        late.map(|late| self.text(late.text())).transpose()
+    }
+
+    pub fn json(&self, value: &impl ToValue) -> Result<serde_json::Value> {
+        let value = value.to_value().resolve(&self.outputs);
+        value.texts().into_iter().try_for_each(|text| self.text(text).map(drop))?;
+        Ok(value.reveal_json())
+    }
+
+    /// The marks and tags for the create call.
+    pub fn tags(&self) -> &Tags {
+        &self.tags
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    /// False if the resource cannot come to work during this run, so that waiting for it is futile.
+    pub fn awaits_health(&self) -> bool {
+        self.awaits_health
+    }
+
+    pub fn changed(&self, field: &str) -> bool {
+        self.changes.iter().any(|change| change.field == field)
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The changed entries of `field`, removals last, so that nothing is ever left without.
+    pub fn entries(&self, field: &str) -> Vec<Entry<'_>> {
+        let changes = self.changes.iter().filter(|change| change.field == field);
+        let mut entries: Vec<_> = changes
+            .filter_map(|change| {
+                let value = Some(&change.after).filter(|value| **value != Value::Null);
+                Some(Entry { key: change.key.as_ref()?.reveal()?, exists: change.before != Value::Null, value })
+            })
+            .collect();
+        entries.sort_by_key(|entry| entry.value.is_none());
+        entries
+    }
+
+    /// Sleeps between two polls for `what`. Fails when the step's time is up or the run stops.
+    pub async fn pause(&self, what: &str) -> Result<()> {
+        self.timer.pause(what).await
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Timer {
+    pub start: Instant,
+    pub timeout: Duration,
+    pub pace: Pace,
+    pub stop: CancellationToken,
+}
+
+impl Timer {
+    pub async fn pause(&self, what: &str) -> Result<()> {
+        let waited = self.start.elapsed();
+        let again = "AWS carries on meanwhile. Run the same command again to pick up from here.";
+        if waited > self.timeout {
+            return Err(Failure::new(format!("gave up after {} s: {what}", waited.as_secs())).hint(again));
+        }
+        let slept = self.stop.run_until_cancelled(tokio::time::sleep(self.pace.interval(waited))).await;
+        slept.ok_or_else(|| Failure::new(format!("stopped while waiting: {what}")).hint(again))
+    }
+}

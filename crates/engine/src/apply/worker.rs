@@ -1,0 +1,242 @@
+//! Carries out one step: its calls, its waits and its retries.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::context::Timer;
+use super::{Context, Event, Executor, Outcome, Poller};
+use crate::graph::Node;
+use crate::observe::{Driver, Observed};
+use crate::plan::{Diff, creation_tags, stale_bookkeeping};
+use crate::resource::Outputs;
+use crate::{Action, Change, Failure, Fields, Outlook, PlannedStage, Result, Scope, Status, Step, Tags, Value, marks};
+
+pub(super) struct Worker<'a> {
+    executor: &'a Executor<'a>,
+    step: &'a Step,
+    node: Option<&'a Node>,
+    driver: &'a dyn Driver,
+    poller: &'a Poller,
+    cx: Context,
+    /// When failures with this code began.
+    failing_since: Option<(Instant, Option<String>)>,
+    last_reason: String,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        executor: &'a Executor<'a>,
+        stage: &'a PlannedStage,
+        step: &'a Step,
+        pollers: &'a BTreeMap<&str, Poller>,
+        outputs: Outputs,
+    ) -> Result<Self> {
+        let (timeout, pace, stop) = (stage.graph.timeout(step.kind), executor.pace, executor.stop.clone());
+        let timer = Timer { start: Instant::now(), timeout, pace, stop };
+        let node = stage.graph.nodes.get(&step.address).filter(|_| !step.action.is_removal());
+        let (generation, awaits_health) = (step.generation, node.is_some_and(|node| node.awaits_health));
+        Ok(Self {
+            executor,
+            step,
+            node,
+            driver: executor.registry.driver(step.kind)?,
+            poller: pollers.get(step.kind.name).ok_or_else(|| Failure::new("no poller for this kind"))?,
+            cx: Context { outputs, tags: Tags::new(), changes: Vec::new(), generation, awaits_health, timer },
+            failing_since: None,
+            last_reason: String::new(),
+        })
+    }
+
+    /// Returns the resource as it now is, unless the step removed it.
+    pub async fn run(mut self) -> Result<Option<Arc<Observed>>> {
+        let (step, poller) = (self.step, self.poller);
+        let _turn = if step.kind.one_at_a_time { Some(poller.turn.lock().await) } else { None };
+        if let (Action::Recreate | Action::Retire | Action::Delete, Some(live)) = (step.action, &step.live) {
+            self.remove(&live.id).await?;
+        }
+        let Some(node) = self.node else { return Ok(None) };
+        let wanted = node.fields.resolve(&self.cx.outputs);
+        self.cx.tags = creation_tags(&self.executor.registry.platform, &step.address, step.generation, &wanted);
+        let id = match &step.id {
+            Some(id) if !step.action.creates() => id.clone(),
+            _ => self.create(node).await?,
+        };
+        self.converge(node, &wanted, &id).await.map(Some)
+    }
+
+    async fn create(&mut self, node: &Node) -> Result<String> {
+        loop {
+            if self.step.kind.can_have_twins {
+                self.executor.hooks.intend(self.step.kind, &self.step.address).await?;
+            }
+            let failure = match self.driver.create(node, &self.cx).await {
+                Ok(id) => return Ok(id),
+                Err(failure) => failure,
+            };
+            if matches!(failure.outlook, Outlook::Ambiguous | Outlook::Exists)
+                && let Some(id) = self.find_own_creation(node).await?
+            {
+                return Ok(id);
+            }
+            self.tolerate(failure).await?;
+        }
+    }
+
+    /// Looks for what a create call may have made, for as long as a listing can lag.
+    async fn find_own_creation(&mut self, node: &Node) -> Result<Option<String>> {
+        let name = node.config.name(self.step.generation);
+        let scope = Scope::Ours { names: name.iter().cloned().collect(), thorough: name.is_none() || self.step.kind.can_have_twins };
+        let since = Instant::now();
+        loop {
+            let is_last_look = since.elapsed() > self.executor.pace.listing_lag;
+            let found = self.driver.list(&scope).await?;
+            let mark = Some((&self.step.address, self.step.generation));
+            if let Some(ours) = found.iter().find(|live| live.mark() == mark && live.status != Status::Deleting) {
+                return Ok(Some(ours.id.clone()));
+            }
+            if is_last_look || found.iter().any(|live| name.is_some() && live.name == name && live.mark().is_none()) {
+                return Ok(None);
+            }
+            self.wait("checking whether the create call took effect").await?;
+        }
+    }
+
+    /// Reads, diffs and writes until the resource is as wanted.
+    async fn converge(&mut self, node: &Node, wanted: &Fields, id: &str) -> Result<Arc<Observed>> {
+        let mut written: Option<Instant> = None;
+        let mut seen = Instant::now();
+        loop {
+            let Some(live) = self.read(id).await? else {
+                self.await_consistency(seen, format!("{id} is not listed")).await?;
+                continue;
+            };
+            seen = Instant::now();
+            self.cx.changes = Diff::new(node, wanted, &live).changes;
+            let pending: BTreeSet<_> = self.cx.changes.iter().filter(|it| it.shows_in_cloud()).map(|it| it.field).collect();
+            let must_write = written.is_none() && !self.cx.changes.is_empty();
+            match (&live.status, written) {
+                (Status::Failed(why), _) => {
+                    let hint = "Mend the cause and run the same command again; it will be made anew.";
+                    return Err(Failure::new(format!("the {} has failed: {why}", live.kind.noun)).hint(hint));
+                }
+                (Status::Deleting, _) => return Err(changed_meanwhile("it is being deleted")),
+                (Status::Busy(why), _) if node.awaits_health || !pending.is_empty() => self.wait(why).await?,
+                _ if must_write => match self.write(node, wanted, &live).await {
+                    Ok(()) => written = Some(Instant::now()),
+                    Err(failure) => self.tolerate(failure).await?,
+                },
+                (_, Some(since)) if !pending.is_empty() => {
+                    let fields = Vec::from_iter(pending).join(", ");
+                    self.await_consistency(since, format!("the change to {fields} does not show")).await?;
+                }
+                (Status::Degraded(why), _) if node.awaits_health => self.wait(why).await?,
+                _ => match self.finish_tags(wanted, &live, written.is_some()).await {
+                    Ok(()) => return Ok(live),
+                    Err(failure) => self.tolerate(failure).await?,
+                },
+            }
+        }
+    }
+
+    /// Claims new entries in the ledgers, then makes the changes. A crash in between loses nothing.
+    async fn write(&self, node: &Node, wanted: &Fields, live: &Observed) -> Result<()> {
+        let is_allowed = |change: &&Change| {
+            !change.forces_replacement && change.refusal.is_none() && self.executor.approval.covers(self.step, change)
+        };
+        if let Some(change) = self.cx.changes.iter().find(|change| !is_allowed(change)) {
+            return Err(changed_meanwhile(&format!("its {} differs in a way that the plan did not show", change.field)));
+        }
+        let (mut set, _) = stale_bookkeeping(wanted, live);
+        set.retain(|key, _| marks::is_ledger(key));
+        set.iter_mut().for_each(|(key, value)| *value = marks::widen(live.tags.get(key), value));
+        let mut remove = Vec::new();
+        for entry in self.cx.entries(marks::TAGS) {
+            match entry.value.and_then(Value::reveal) {
+                Some(value) => _ = set.insert(entry.key.to_owned(), value.to_owned()),
+                None => remove.push(entry.key.to_owned()),
+            }
+        }
+        self.retag(live, set, remove).await?;
+        if self.cx.changes.iter().any(|change| change.shows_in_cloud() || change.stamped) {
+            self.driver.update(node, &self.cx, live).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes the stamps and narrows the ledgers, now that the changes have taken effect.
+    async fn finish_tags(&self, wanted: &Fields, live: &Observed, has_written: bool) -> Result<()> {
+        let (set, remove) = if has_written { stale_bookkeeping(wanted, live) } else { Default::default() };
+        self.retag(live, set, remove).await
+    }
+
+    async fn retag(&self, live: &Observed, mut set: Tags, remove: Vec<String>) -> Result<()> {
+        set.retain(|key, value| live.tags.get(key) != Some(value));
+        if set.is_empty() && remove.is_empty() { Ok(()) } else { self.driver.retag(live, set, remove).await }
+    }
+
+    async fn remove(&mut self, id: &str) -> Result<()> {
+        let (mut is_sent, mut was_deleting) = (false, false);
+        while let Some(live) = self.read(id).await? {
+            if live.mark() != self.step.live.as_ref().and_then(|planned| planned.mark()) {
+                return Err(changed_meanwhile("it no longer has this platform's marks"));
+            }
+            match &live.status {
+                Status::Failed(why) if is_sent && was_deleting => {
+                    return Err(Failure::new(format!("it could not be deleted: {why}")));
+                }
+                status if is_sent || *status == Status::Deleting => {
+                    was_deleting |= *status == Status::Deleting;
+                    self.wait("deleting").await?;
+                }
+                _ => match self.driver.delete(&live).await {
+                    Ok(()) => is_sent = true,
+                    Err(failure) => self.tolerate(failure).await?,
+                },
+            }
+        }
+        Ok(())
+    }
+
+    async fn read(&mut self, id: &str) -> Result<Option<Arc<Observed>>> {
+        loop {
+            match self.poller.read(self.driver, id).await {
+                Ok(live) => return Ok(live),
+                Err(failure) => self.tolerate(failure).await?,
+            }
+        }
+    }
+
+    /// Pauses before another attempt, or returns the failure if another attempt cannot help.
+    async fn tolerate(&mut self, failure: Failure) -> Result<()> {
+        let patience = match failure.outlook {
+            Outlook::Final | Outlook::Exists => return Err(failure),
+            Outlook::Transient(patience) => patience,
+            Outlook::Ambiguous => self.executor.pace.listing_lag * 2,
+        };
+        let (since, code) = self.failing_since.take().filter(|(_, code)| *code == failure.code).unwrap_or((Instant::now(), failure.code.clone()));
+        self.failing_since = Some((since, code));
+        let reason = Failure { request_id: None, ..failure.clone() }.to_string();
+        if since.elapsed() > patience || self.wait(&reason).await.is_err() { Err(failure) } else { Ok(()) }
+    }
+
+    async fn await_consistency(&mut self, since: Instant, what: String) -> Result<()> {
+        if since.elapsed() > self.executor.pace.consistency {
+            return Err(Failure::new(what).hint("Something else may be changing it. Run `eksact plan` to see how it stands."));
+        }
+        self.cx.pause(&what).await
+    }
+
+    async fn wait(&mut self, reason: &str) -> Result<()> {
+        if self.last_reason != reason {
+            reason.clone_into(&mut self.last_reason);
+            let outcome = Outcome::Waiting { reason: reason.to_owned() };
+            self.executor.hooks.event(Event::new(self.step, outcome, self.cx.timer.start.elapsed()));
+        }
+        self.cx.pause(reason).await
+    }
+}
+
+fn changed_meanwhile(what: &str) -> Failure {
+    Failure::new(format!("it has changed since the plan was made: {what}")).hint("Run the same command again for a new plan.")
+}

@@ -1,0 +1,74 @@
+//! The one error type of reads and writes.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// Why a call or a step failed, and what the user can do about it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub operation: Option<String>,
+    pub code: Option<String>,
+    pub message: String,
+    pub request_id: Option<String>,
+    pub hint: Option<String>,
+    #[serde(skip)]
+    pub outlook: Outlook,
+}
+
+/// Whether trying again can help.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Outlook {
+    #[default]
+    Final,
+    /// A known passing state. A permanent mistake can give the same reply, hence the limit.
+    Transient(Duration),
+    /// The reply was lost: the write may or may not have happened.
+    Ambiguous,
+    /// The name is taken, perhaps by our own earlier attempt.
+    Exists,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn outlook(mut self, outlook: Outlook) -> Self {
+        self.outlook = outlook;
+        self
+    }
+
+    pub fn has_code(&self, code: &str) -> bool {
+        self.code.as_deref() == Some(code)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(operation) = &self.operation {
+            write!(f, "{operation} failed: ")?;
+        }
+        if let Some(code) = &self.code {
+            write!(f, "{code}: ")?;
+        }
+        f.write_str(&self.message)?;
+        if let Some(id) = &self.request_id {
+            write!(f, " (request {id})")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,199 @@
+//! The resources that a platform file asks for, and the references between them.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Class, Fields, Kind, KindInfo, Late, Live, Note, Output, Text, Verdict, marks};
+
+/// A resource's logical key, such as `nodeGroups.batch`. It is stored in the resource's marks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Address(Arc<str>);
+
+impl Address {
+    #[must_use]
+    pub fn join(&self, key: impl fmt::Display) -> Self {
+        Self(format!("{self}.{}", marks::escape(&key.to_string())).into())
+    }
+
+    /// The first key, by which plans are grouped.
+    pub fn area(&self) -> &str {
+        self.0.split('.').next().unwrap_or_default()
+    }
+
+    /// Whether this is `other` or lies beneath it.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.strip_prefix(&*other.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<S: AsRef<str> + ?Sized> From<&S> for Address {
+    fn from(text: &S) -> Self {
+        Self(text.as_ref().into())
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A resource in the graph. Using one of its outputs makes an edge.
+pub struct Ref<K> {
+    pub address: Address,
+    kind: PhantomData<fn() -> K>,
+}
+
+impl<K: Kind> Ref<K> {
+    /// Refers to a resource that may be added later. Planning refuses cycles and dangling edges.
+    pub fn to(address: Address) -> Self {
+        Self { address, kind: PhantomData }
+    }
+
+    pub fn id(&self) -> Late<K::Id> {
+        Late::new(Text::output(self.address.clone(), "id"))
+    }
+
+    pub fn get<T>(&self, output: Output<K, T>) -> Late<T> {
+        Late::new(Text::output(self.address.clone(), output.name))
+    }
+}
+
+impl<K> Clone for Ref<K> {
+    fn clone(&self) -> Self {
+        Self { address: self.address.clone(), kind: PhantomData }
+    }
+}
+
+/// One whole picture of the platform. A plan goes through one or more in turn.
+pub struct Stage {
+    pub title: String,
+    pub graph: Graph,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub(crate) nodes: BTreeMap<Address, Node>,
+    pub(crate) duplicates: Vec<Address>,
+    pub(crate) notes: Vec<Note>,
+    pub(crate) hazards: BTreeMap<Address, (Class, String)>,
+    timeouts: BTreeMap<&'static str, Duration>,
+}
+
+pub(crate) struct Node {
+    pub kind: &'static KindInfo,
+    pub config: Arc<dyn Wanted>,
+    /// The kind's own fields, then the tags.
+    pub fields: Fields,
+    pub dependencies: BTreeSet<Address>,
+    pub awaits_health: bool,
+}
+
+impl Graph {
+    pub fn add<K: Kind>(&mut self, address: Address, config: K, tags: BTreeMap<String, Text>) -> Ref<K> {
+        let fields = config.fields().shared(marks::TAGS, tags);
+        let dependencies = fields.texts().flat_map(Text::sources).cloned().collect();
+        let node = Node { kind: K::INFO, config: Arc::new(config), fields, dependencies, awaits_health: true };
+        if self.nodes.insert(address.clone(), node).is_some() {
+            self.duplicates.push(address.clone());
+        }
+        Ref::to(address)
+    }
+
+    /// Orders a resource after others that none of its fields name.
+    pub fn after<'a>(&mut self, address: &Address, others: impl IntoIterator<Item = &'a Address>) {
+        if let Some(node) = self.nodes.get_mut(address) {
+            node.dependencies.extend(others.into_iter().cloned());
+        }
+    }
+
+    /// Lets the run end before this resource works, as when its pods have nowhere to run.
+    pub fn defer_health(&mut self, address: &Address) {
+        if let Some(node) = self.nodes.get_mut(address) {
+            node.awaits_health = false;
+        }
+    }
+
+    /// Gives `class` to any change or removal at `address`, for a danger that no one kind can see.
+    pub fn hazard(&mut self, address: Address, class: Class, why: impl Into<String>) {
+        self.hazards.insert(address, (class, why.into()));
+    }
+
+    pub fn note(&mut self, address: &Address, message: impl Into<String>) {
+        self.notes.push(Note { address: address.clone(), message: message.into() });
+    }
+
+    pub fn set_timeout<K: Kind>(&mut self, timeout: Duration) {
+        self.timeouts.insert(K::INFO.name, timeout);
+    }
+
+    pub fn get<K: Kind>(&self, address: &Address) -> Option<&K> {
+        let config: &dyn Any = &*self.nodes.get(address)?.config;
+        config.downcast_ref()
+    }
+
+    /// Every resource's address, kind and first physical name.
+    pub fn resources(&self) -> impl Iterator<Item = (&Address, &'static KindInfo, Option<String>)> {
+        self.nodes.iter().map(|(address, node)| (address, node.kind, node.config.name(1)))
+    }
+
+    pub(crate) fn timeout(&self, kind: &KindInfo) -> Duration {
+        self.timeouts.get(kind.name).copied().unwrap_or(kind.timeout)
+    }
+
+    /// Each node after its dependencies; or else the addresses that no order can satisfy.
+    pub(crate) fn in_order(&self) -> Result<Vec<(&Address, &Node)>, Vec<Address>> {
+        let mut placed = BTreeSet::new();
+        let mut order = Vec::new();
+        let mut rest: Vec<_> = self.nodes.iter().collect();
+        while !rest.is_empty() {
+            let (ready, waiting): (Vec<_>, Vec<_>) =
+                rest.into_iter().partition(|(_, node)| node.dependencies.iter().all(|on| placed.contains(on)));
+            if ready.is_empty() {
+                return Err(waiting.into_iter().map(|(address, _)| address.clone()).collect());
+            }
+            placed.extend(ready.iter().map(|(address, _)| *address));
+            order.extend(ready);
+            rest = waiting;
+        }
+        Ok(order)
+    }
+}
+
+/// The pure half of [`Kind`], with the type erased.
+pub(crate) trait Wanted: Any + Send + Sync {
+    fn name(&self, generation: u32) -> Option<String>;
+    fn predict(&self, generation: u32) -> Vec<(&'static str, String)>;
+    fn outdates(&self, change: &Change) -> &'static [&'static str];
+    /// `live` is a `Live<K>`, or the `K` that an earlier stage will have made.
+    fn judge(&self, live: &dyn Any, change: &Change) -> Verdict;
+}
+
+impl<K: Kind> Wanted for K {
+    fn name(&self, generation: u32) -> Option<String> {
+        Kind::name(self, generation)
+    }
+
+    fn predict(&self, generation: u32) -> Vec<(&'static str, String)> {
+        Kind::predict(self, generation)
+    }
+
+    fn outdates(&self, change: &Change) -> &'static [&'static str] {
+        K::outdates(change)
+    }
+
+    fn judge(&self, live: &dyn Any, change: &Change) -> Verdict {
+        let live = live.downcast_ref::<Live<K>>().map(|live| &live.config).or(live.downcast_ref());
+        live.map_or(Verdict::Routine, |live| Kind::judge(self, live, change))
+    }
+}

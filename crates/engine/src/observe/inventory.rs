@@ -1,0 +1,169 @@
+//! What was found, and what could not be read.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::resource::Outputs;
+use crate::resource::marks::{self, Owner};
+use crate::{Address, Failure, Fields, Kind, KindInfo, Live, Platform, Result, Scope, Status, Tags, Text};
+
+/// A [`Live`] resource with the type erased.
+pub(crate) struct Observed {
+    pub kind: &'static KindInfo,
+    pub id: String,
+    /// The id and whatever else others name it by.
+    pub handles: Vec<String>,
+    /// Its unique name, if it has one.
+    pub name: Option<String>,
+    pub owner: Owner,
+    pub status: Status,
+    /// The kind's own fields, then the tags that are not marks.
+    pub fields: Fields,
+    pub outputs: BTreeMap<&'static str, String>,
+    pub tags: Tags,
+    pub typed: Arc<dyn Any + Send + Sync>,
+}
+
+impl Observed {
+    pub fn new<K: Kind>(live: Live<K>, platform: &Platform) -> Self {
+        let plain: BTreeMap<_, _> = live.tags.iter().filter(|(key, _)| !key.starts_with(marks::PREFIX)).collect();
+        Self {
+            kind: K::INFO,
+            id: live.id.as_ref().to_owned(),
+            handles: live.handles.clone(),
+            name: live.config.name(1),
+            owner: Owner::of(&live.tags, platform),
+            status: live.status.clone(),
+            fields: live.config.fields().shared(marks::TAGS, plain),
+            outputs: live.outputs.clone(),
+            tags: live.tags.clone(),
+            typed: Arc::new(live),
+        }
+    }
+
+    /// Its address and generation, if it is ours.
+    pub fn mark(&self) -> Option<(&Address, u32)> {
+        if let Owner::Us { address, generation } = &self.owner { Some((address, *generation)) } else { None }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !matches!(self.status, Status::Failed(_) | Status::Deleting)
+    }
+
+    /// The strings in its fields, some of which are other resources' handles.
+    pub fn mentions(&self) -> impl Iterator<Item = &str> {
+        let fields = self.fields.iter().filter(|field| field.name != marks::TAGS);
+        fields.flat_map(|field| field.value.texts()).filter_map(Text::reveal)
+    }
+}
+
+/// A kind whose listing failed. Its resources are unknown, which is not the same as absent.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unread {
+    pub kind: &'static str,
+    pub failure: Failure,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Listing {
+    pub found: BTreeMap<String, Arc<Observed>>,
+    pub searched: BTreeSet<String>,
+    pub thorough: bool,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Inventory {
+    pub(crate) platform: Platform,
+    pub(crate) kinds: Vec<&'static KindInfo>,
+    pub(crate) listings: BTreeMap<&'static str, Listing>,
+    /// Ours, by kind and address, the newest usable generation last.
+    pub(crate) marked: BTreeMap<(&'static str, Address), Vec<Arc<Observed>>>,
+}
+
+impl Inventory {
+    /// An inventory in which nothing has been read. `kinds` are in the registry's order.
+    pub fn new(platform: Platform, kinds: Vec<&'static KindInfo>) -> Self {
+        Self { platform, kinds, listings: BTreeMap::new(), marked: BTreeMap::new() }
+    }
+
+    pub(crate) fn absorb(&mut self, kind: &'static KindInfo, scope: &Scope, found: Result<Vec<Arc<Observed>>>) {
+        let listing = self.listings.entry(kind.name).or_default();
+        listing.searched.extend(scope.named().iter().cloned());
+        listing.thorough |= scope.is_thorough();
+        match found {
+            Ok(found) => listing.found.extend(found.into_iter().map(|live| (live.id.clone(), live))),
+            Err(failure) => listing.failure = Some(failure),
+        }
+        self.marked.retain(|(name, _), _| *name != kind.name);
+        let mut ours: Vec<_> = listing.found.values().filter_map(|live| Some((live.mark()?, live))).collect();
+        ours.sort_by_key(|((_, generation), live)| (live.is_usable(), *generation));
+        for ((address, _), live) in ours {
+            self.marked.entry((kind.name, address.clone())).or_default().push(Arc::clone(live));
+        }
+    }
+
+    /// Whether this kind has been listed, so that an absence means something.
+    pub fn has_read<K: Kind>(&self) -> bool {
+        self.listings.get(K::INFO.name).is_some_and(|listing| listing.failure.is_none())
+    }
+
+    /// Our newest usable resource at `address`.
+    pub fn get<K: Kind>(&self, address: &Address) -> Option<&Live<K>> {
+        self.at(K::INFO, address).last().filter(|live| live.is_usable())?.typed.downcast_ref()
+    }
+
+    /// All of ours of one kind, every generation, by address.
+    pub fn ours<K: Kind>(&self) -> impl Iterator<Item = (&Address, &Live<K>)> {
+        let of_kind = self.marked.iter().filter(|((kind, _), _)| *kind == K::INFO.name);
+        of_kind.flat_map(|((_, address), all)| all.iter().filter_map(move |live| Some((address, live.typed.downcast_ref()?))))
+    }
+
+    /// What the listing of one kind found that is not ours.
+    pub fn foreign<K: Kind>(&self) -> impl Iterator<Item = &Live<K>> {
+        self.all(K::INFO).filter(|live| live.mark().is_none()).filter_map(|live| live.typed.downcast_ref())
+    }
+
+    pub fn has_nothing_of_ours(&self) -> bool {
+        self.marked.is_empty()
+    }
+
+    pub fn has(&self, kind: &str, address: &Address) -> bool {
+        self.marked.keys().any(|(name, at)| *name == kind && at == address)
+    }
+
+    pub fn unread(&self) -> Vec<Unread> {
+        let failed = self.listings.iter().filter_map(|(kind, listing)| Some((*kind, listing.failure.clone()?)));
+        failed.map(|(kind, failure)| Unread { kind, failure }).collect()
+    }
+
+    /// The outputs of our newest usable resources.
+    pub fn outputs(&self) -> Outputs {
+        let newest = self.marked.iter().filter_map(|((_, address), all)| Some((address, all.last()?)));
+        newest.filter(|(_, live)| live.is_usable()).map(|(at, live)| (at.clone(), live.outputs.clone())).collect()
+    }
+
+    /// `text` with the live outputs filled in.
+    pub fn resolve(&self, text: &Text) -> Text {
+        text.resolve(&self.outputs())
+    }
+
+    pub(crate) fn at(&self, kind: &'static KindInfo, address: &Address) -> &[Arc<Observed>] {
+        self.marked.get(&(kind.name, address.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn all(&self, kind: &KindInfo) -> impl Iterator<Item = &Arc<Observed>> + use<'_> {
+        self.listings.get(kind.name).into_iter().flat_map(|listing| listing.found.values())
+    }
+
+    pub(crate) fn is_unread(&self, kind: &KindInfo) -> bool {
+        self.listings.get(kind.name).is_some_and(|listing| listing.failure.is_some())
+    }
+
+    pub(crate) fn rank(&self, kind: &KindInfo) -> usize {
+        self.kinds.iter().position(|known| known.name == kind.name).unwrap_or_default()
+    }
+}

@@ -1,0 +1,13 @@
+//! Reading what exists.
+
+mod driver;
+mod inventory;
+mod record;
+mod search;
+
+pub(crate) use driver::Driver;
+pub use driver::Registry;
+pub(crate) use inventory::Observed;
+pub use inventory::{Inventory, Unread};
+pub use record::{Record, RecordEntry};
+pub use search::Search;

@@ -1,0 +1,118 @@
+//! Classes of change, who has agreed to which, and the limit that this puts on a run.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::MARKS;
+use crate::{Action, Address, Change, Plan, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    Create,
+    Update,
+    Replace,
+    Delete,
+    DataLoss,
+    AccessLoss,
+    Exposure,
+}
+
+impl Class {
+    /// What a stale checkout produces, and so what a blanket yes does not cover.
+    pub const GUARDED: [Self; 4] = [Self::Delete, Self::DataLoss, Self::AccessLoss, Self::Exposure];
+
+    pub fn is_guarded(self) -> bool {
+        Self::GUARDED.contains(&self)
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+            Self::DataLoss => "data-loss",
+            Self::AccessLoss => "access-loss",
+            Self::Exposure => "exposure",
+        })
+    }
+}
+
+/// The guarded changes that the user has allowed in advance.
+#[derive(Debug, Default)]
+pub struct Consent {
+    pub classes: BTreeSet<Class>,
+    pub addresses: Vec<Address>,
+}
+
+impl Consent {
+    /// The guarded changes in `plan` that this does not cover.
+    pub fn missing<'a>(&self, plan: &'a Plan) -> BTreeSet<(&'a Address, Class)> {
+        let all = plan.steps().flat_map(|step| step.classes().map(move |class| (&step.address, class)));
+        all.filter(|(address, class)| {
+            class.is_guarded()
+                && !self.classes.contains(class)
+                && !self.addresses.iter().any(|allowed| address.is_within(allowed))
+        })
+        .collect()
+    }
+}
+
+/// What the user was shown and agreed to, as (address, field, class). A run does no more.
+#[derive(Debug, Default)]
+pub struct Approval(BTreeSet<(Address, &'static str, Subject, Class)>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Creation,
+    Removal,
+    Field(&'static str),
+}
+
+impl Approval {
+    pub fn of(plan: &Plan) -> Self {
+        let items = plan.steps().flat_map(|step| {
+            needs(step).into_iter().map(|(subject, class)| (step.address.clone(), step.kind.name, subject, class))
+        });
+        Self(items.collect())
+    }
+
+    /// The steps of `plan` that go beyond this approval.
+    pub fn exceeded_by<'a>(&self, plan: &'a Plan) -> Vec<&'a Step> {
+        plan.steps().filter(|step| needs(step).into_iter().any(|(subject, class)| !self.has(step, subject, class))).collect()
+    }
+
+    pub(crate) fn covers(&self, step: &Step, change: &Change) -> bool {
+        change.field == MARKS || step.action.creates() || self.has(step, Subject::Field(change.field), change.class)
+    }
+
+    fn has(&self, step: &Step, subject: Subject, class: Class) -> bool {
+        let holds = |subject, class| self.0.contains(&(step.address.clone(), step.kind.name, subject, class));
+        // Finishing a half-made resource is part of creating it.
+        let finishes = matches!(subject, Subject::Field(_))
+            && !class.is_guarded()
+            && [Class::Create, Class::Replace].into_iter().any(|class| holds(Subject::Creation, class));
+        // A deletion that is under way has the milder class.
+        let continues = class == Class::Replace
+            && subject == Subject::Removal
+            && Class::GUARDED.into_iter().any(|class| holds(subject, class));
+        holds(subject, class) || finishes || continues
+    }
+}
+
+fn needs(step: &Step) -> Vec<(Subject, Class)> {
+    match step.action {
+        Action::Create | Action::Replace => vec![(Subject::Creation, step.class)],
+        Action::Recreate => vec![(Subject::Removal, step.class), (Subject::Creation, Class::Create)],
+        Action::Retire | Action::Delete | Action::Vanish => vec![(Subject::Removal, step.class)],
+        Action::Update | Action::Wait => {
+            let changes = step.changes.iter().filter(|change| change.field != MARKS);
+            changes.map(|change| (Subject::Field(change.field), change.class)).collect()
+        }
+    }
+}

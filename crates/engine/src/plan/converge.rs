@@ -1,0 +1,204 @@
+//! Decides, for each resource in the graph, which live one it is and what must happen to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Action, Class, Diff, Plan, PlannedStage, Step};
+use crate::graph::Node;
+use crate::observe::Observed;
+use crate::resource::marks::{self, Owner};
+use crate::resource::{Outputs, Policy};
+use crate::{Address, Change, Fields, Inventory, Record, Replacement, Stage, Status, Text};
+
+/// The live resource that each node keeps, or deletes in its own step.
+pub(super) type Kept = BTreeMap<Address, Arc<Observed>>;
+
+pub(super) fn plan(stage: Stage, world: &Inventory, record: Option<&Record>, plan: &mut Plan) -> (PlannedStage, Kept) {
+    let Stage { title, graph } = stage;
+    let mentioned = world.marked.values().flatten().flat_map(|live| live.mentions()).collect();
+    let mut planner =
+        Planner { world, record, mentioned, plan, steps: Vec::new(), outputs: Outputs::new(), kept: Kept::new() };
+    planner.plan.notes.extend(graph.notes.iter().cloned());
+    for address in &graph.duplicates {
+        planner.plan.refuse(address, None, "two resources have this address".into(), "Rename one of them.");
+    }
+    match graph.in_order() {
+        Ok(nodes) => nodes.into_iter().for_each(|(address, node)| planner.visit(address, node)),
+        Err(stuck) => {
+            let names: Vec<_> = stuck.iter().take(8).map(Address::as_str).collect();
+            let message = format!("these wait for each other, or for something absent: {}", names.join(", "));
+            if let Some(first) = stuck.first() {
+                planner.plan.refuse(first, None, message, "Remove one of the references between them.");
+            }
+        }
+    }
+    let Planner { mut steps, outputs, kept, .. } = planner;
+    for step in &mut steps {
+        if let Some((class, why)) = graph.hazards.get(&step.address) {
+            (step.class, step.reason) = (*class, Some(why.clone()));
+        }
+    }
+    (PlannedStage { title, steps, graph, outputs }, kept)
+}
+
+struct Planner<'a> {
+    world: &'a Inventory,
+    record: Option<&'a Record>,
+    /// Every string in a field of ours, to tell which of two twins is in use.
+    mentioned: BTreeSet<&'a str>,
+    plan: &'a mut Plan,
+    steps: Vec<Step>,
+    outputs: Outputs,
+    kept: Kept,
+}
+
+impl Planner<'_> {
+    fn visit(&mut self, address: &Address, node: &Node) {
+        let unknown = &mut self.plan.unknown;
+        if self.world.is_unread(node.kind) || unknown.iter().any(|it| node.dependencies.contains(it)) {
+            unknown.extend((!unknown.contains(address)).then(|| address.clone()));
+            return;
+        }
+        let wanted = node.fields.resolve(&self.outputs);
+        self.check_ledgers(address, &wanted);
+        let candidates = self.world.at(node.kind, address);
+        let best = candidates.iter().map(|live| (live, Diff::new(node, &wanted, live))).max_by_key(|(live, diff)| {
+            let generation = live.mark().map(|(_, generation)| generation);
+            let in_use = live.handles.iter().any(|handle| self.mentioned.contains(handle.as_str()));
+            (live.is_usable(), !diff.needs_another_resource(), generation, in_use, usize::MAX - diff.changes.len())
+        });
+        match best {
+            None => self.create(address, node, &wanted),
+            Some((live, diff)) if live.is_usable() && !diff.needs_another_resource() => self.keep(address, node, live, diff),
+            Some((live, diff)) => self.replace(address, node, live, diff),
+        }
+    }
+
+    fn create(&mut self, address: &Address, node: &Node, wanted: &Fields) {
+        let recorded = self.record.iter().flat_map(|record| record.of_kind(node.kind));
+        let ids: Vec<_> = recorded.filter(|entry| entry.address.as_ref() == Some(address)).collect();
+        let was_ours = |live: &&Arc<Observed>| {
+            live.owner == Owner::Unmarked && live.is_usable() && ids.iter().any(|entry| entry.id.as_ref() == Some(&live.id))
+        };
+        if let Some(live) = self.world.all(node.kind).find(was_ours) {
+            let message = format!("the {} {} was made for this platform but has lost its marks", node.kind.noun, live.id);
+            self.plan.refuse(address, None, message, self.how_to_mark(address));
+        }
+        let step = Step { changes: Diff::creation(wanted), ..Step::new(address, node.kind, Action::Create, None) };
+        self.add_creation(node, step);
+    }
+
+    fn keep(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, diff: Diff) {
+        let mut outputs = live.outputs.clone();
+        outputs.retain(|name, _| !diff.changes.iter().any(|change| node.config.outdates(change).contains(name)));
+        self.outputs.insert(address.clone(), outputs);
+        self.kept.insert(address.clone(), Arc::clone(live));
+        self.report_foreign(address, &diff);
+        let (action, reason) = match &live.status {
+            _ if !diff.changes.is_empty() => (Action::Update, None),
+            Status::Busy(reason) if node.awaits_health => (Action::Wait, Some(reason.clone())),
+            Status::Busy(reason) | Status::Degraded(reason) => return self.plan.note(address, reason.clone()),
+            _ => return,
+        };
+        self.steps.push(Step { reason, changes: diff.changes, ..Step::new(address, node.kind, action, Some(live)) });
+    }
+
+    fn replace(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, diff: Diff) {
+        let noun = node.kind.noun;
+        let refused: Vec<_> = diff.changes.iter().filter(|change| change.refusal.is_some() && live.is_usable()).collect();
+        for change in &refused {
+            self.refuse_change(address, change);
+        }
+        let mut step = Step::new(address, node.kind, Action::Recreate, Some(live));
+        step.reason = match &live.status {
+            Status::Failed(why) => Some(format!("the {noun} has failed: {why}")),
+            Status::Deleting => Some(format!("the {noun} is being deleted")),
+            _ => None,
+        };
+        match (node.kind.replacement, &live.status) {
+            (Replacement::CreateFirst, _) if refused.is_empty() => {
+                let generations = self.world.at(node.kind, address).iter().filter_map(|live| live.mark());
+                let newest = generations.map(|(_, generation)| generation).max().unwrap_or_default();
+                (step.action, step.generation) = (Action::Replace, newest.saturating_add(1));
+            }
+            (_, Status::Deleting) | (Replacement::DeleteFirst, Status::Failed(_)) => {}
+            (Replacement::DeleteFirst, _) if refused.is_empty() => step.class = node.kind.removal,
+            _ => {
+                if refused.is_empty() {
+                    let message = step.reason.unwrap_or_else(|| format!("the {noun} would have to be replaced"));
+                    let hint = format!("The {noun} is never replaced. Delete it yourself, or destroy the platform, and apply again.");
+                    self.plan.refuse(address, None, message, hint);
+                }
+                // Plan the rest as if it stayed, so that one refusal does not look like many.
+                self.outputs.insert(address.clone(), live.outputs.clone());
+                self.kept.insert(address.clone(), Arc::clone(live));
+                return;
+            }
+        }
+        if step.action == Action::Recreate {
+            self.kept.insert(address.clone(), Arc::clone(live));
+        }
+        step.changes = diff.changes.into_iter().filter(|change| change.field != super::MARKS).collect();
+        step.changes.iter_mut().for_each(|change| change.class = change.class.min(Class::Replace));
+        self.add_creation(node, step);
+    }
+
+    fn add_creation(&mut self, node: &Node, step: Step) {
+        let name = node.config.name(step.generation);
+        let is_rival = |live: &&Arc<Observed>| name.is_some() && live.name == name && live.mark().is_none();
+        if let Some(rival) = self.world.all(node.kind).find(is_rival) {
+            let what = format!("the {} {}", node.kind.noun, name.as_deref().unwrap_or_default());
+            let (message, hint) = match &rival.owner {
+                Owner::Other(platform) => (format!("{what} belongs to the platform {platform}"), "Choose another name.".into()),
+                _ => (
+                    format!("{what} exists already and is not marked as this platform's"),
+                    format!("Choose another name, or remove it. {}", self.how_to_mark(&step.address)),
+                ),
+            };
+            self.plan.refuse(&step.address, None, message, hint);
+        }
+        self.outputs.insert(step.address.clone(), node.config.predict(step.generation).into_iter().collect());
+        self.steps.push(step);
+    }
+
+    fn refuse_change(&mut self, address: &Address, change: &Change) {
+        let show = |value| serde_json::to_string(value).unwrap_or_default();
+        let (field, before, after) = (change.field, show(&change.before), show(&change.after));
+        let why = change.refusal.clone().unwrap_or_default();
+        let texts = change.after.texts();
+        let is_new = |source: &&Address| self.steps.iter().any(|step| step.address == **source && step.action == Action::Create);
+        match texts.iter().flat_map(|text| text.sources()).find(is_new) {
+            Some(source) if change.before.reveal().is_some() => {
+                let message = format!("its {field} is {before}, which is not marked as this platform's {source}");
+                self.plan.refuse(address, Some(field), message, format!("{why} {}", self.how_to_mark(source)));
+            }
+            _ => self.plan.refuse(address, Some(field), format!("{field} cannot change from {before} to {after}"), why),
+        }
+    }
+
+    fn how_to_mark(&self, address: &Address) -> String {
+        let tags = marks::identity(&self.world.platform, address, 1);
+        let tags: Vec<_> = tags.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        format!("If it is this platform's, tag it {}.", tags.join(", "))
+    }
+
+    fn report_foreign(&mut self, address: &Address, diff: &Diff) {
+        let mut by_field = BTreeMap::<_, Vec<_>>::new();
+        for (field, key) in &diff.foreign {
+            by_field.entry(field).or_default().push(Text::to_string(key));
+        }
+        for (field, keys) in by_field {
+            self.plan.note(address, format!("keeping {field} that others added: {}", keys.join(", ")));
+        }
+    }
+
+    fn check_ledgers(&mut self, address: &Address, wanted: &Fields) {
+        for field in wanted.iter().filter(|field| field.policy == Policy::Shared) {
+            let count = field.value.entries().map_or(0, BTreeMap::len);
+            if count > marks::LEDGER_CAPACITY {
+                let hint = format!("Give it at most {}.", marks::LEDGER_CAPACITY);
+                self.plan.refuse(address, Some(field.name), format!("it would have {count} {}", field.name), hint);
+            }
+        }
+    }
+}

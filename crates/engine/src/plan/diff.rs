@@ -1,0 +1,165 @@
+//! The one differ.
+
+use std::collections::BTreeSet;
+
+use serde::{Serialize, Serializer};
+
+use crate::graph::Node;
+use crate::observe::Observed;
+use crate::resource::{Field, Policy};
+use crate::{Address, Class, Fields, Platform, Tags, Text, Value, marks};
+
+/// One field, or one entry of a map field, that is not as the file says.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub field: &'static str,
+    #[serde(serialize_with = "shown", skip_serializing_if = "Option::is_none")]
+    pub key: Option<Text>,
+    /// Null where there is none.
+    pub before: Value,
+    pub after: Value,
+    pub class: Class,
+    pub forces_replacement: bool,
+    /// What the change will do beyond the obvious.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<String>,
+    #[serde(skip)]
+    pub(crate) refusal: Option<String>,
+    #[serde(skip)]
+    pub(crate) stamped: bool,
+}
+
+/// What a kind makes of a change that could be made in place.
+pub enum Verdict {
+    Routine,
+    /// It has this class and this effect.
+    Notable(Class, String),
+    Refuse(String),
+}
+
+/// The field under which a repair of ledgers and stamps is shown.
+pub(crate) const MARKS: &str = "marks";
+
+pub(crate) struct Diff {
+    pub changes: Vec<Change>,
+    /// Entries of shared fields that somebody else put there.
+    pub foreign: Vec<(&'static str, Text)>,
+}
+
+impl Diff {
+    /// Compares `wanted`, which is the node's fields as far as they are known, with `live`.
+    pub fn new(node: &Node, wanted: &Fields, live: &Observed) -> Self {
+        let mut diff = Self { changes: Vec::new(), foreign: Vec::new() };
+        for field in wanted.iter() {
+            diff.compare(field, live);
+        }
+        for change in &mut diff.changes {
+            if change.field != marks::TAGS && !change.forces_replacement && change.refusal.is_none() {
+                match node.config.judge(&*live.typed, change) {
+                    Verdict::Routine => {}
+                    Verdict::Notable(class, effect) => (change.class, change.effect) = (class, Some(effect)),
+                    Verdict::Refuse(why) => change.refusal = Some(why),
+                }
+            }
+            if change.after.is_secret() || marks::is_secret(&live.tags, change.field, change.key.as_ref()) {
+                change.conceal_before();
+            }
+        }
+        let (set, remove) = stale_bookkeeping(wanted, live);
+        if diff.changes.is_empty() && !(set.is_empty() && remove.is_empty()) {
+            let keys = set.keys().chain(&remove).map(|key| Value::Text(key.into()));
+            diff.changes.push(Change::new(MARKS, None, Value::Null, Value::Set(keys.collect())));
+        }
+        diff
+    }
+
+    /// The fields of a resource that is to be created, as changes from nothing.
+    pub fn creation(wanted: &Fields) -> Vec<Change> {
+        let is_blank = |value: &Value| match value {
+            Value::List(items) => items.is_empty(),
+            Value::Set(items) => items.is_empty(),
+            Value::Map(entries) => entries.is_empty(),
+            other => *other == Value::Null,
+        };
+        let shown = wanted.iter().filter(|field| field.policy != Policy::Input && !is_blank(&field.value));
+        let change = |field: &Field| Change::new(field.name, None, Value::Null, field.value.clone());
+        shown.map(|field| Change { class: Class::Create, ..change(field) }).collect()
+    }
+
+    pub fn needs_another_resource(&self) -> bool {
+        self.changes.iter().any(|change| change.forces_replacement || change.refusal.is_some())
+    }
+
+    fn compare(&mut self, field: &Field, live: &Observed) {
+        let (before, after) = (live.fields.value(field.name).unwrap_or(&Value::Null), &field.value);
+        let change = |key: Option<&Text>, before: Option<&Value>, after: Option<&Value>| Change {
+            stamped: field.stamped,
+            ..Change::new(field.name, key, before.cloned().unwrap_or_default(), after.cloned().unwrap_or_default())
+        };
+        let whole = || change(None, Some(before), Some(after));
+        match (field.policy, before.entries().zip(after.entries())) {
+            _ if before == after => {}
+            (Policy::Initial | Policy::Input, _) => {}
+            (Policy::AtLeast, _) if dotted(after).is_some() && dotted(before) >= dotted(after) => {}
+            (Policy::Replace, _) => self.changes.push(Change { class: Class::Replace, forces_replacement: true, ..whole() }),
+            (Policy::Refuse(why), _) => self.changes.push(Change { refusal: Some(why.to_owned()), ..whole() }),
+            (policy, Some((old, new))) => {
+                for key in new.keys().chain(old.keys()).collect::<BTreeSet<_>>() {
+                    let is_ours = || marks::owns(&live.tags, field.name, &key.with_placeholders());
+                    if policy == Policy::Shared && !new.contains_key(key) && !is_ours() {
+                        self.foreign.push((field.name, key.clone()));
+                    } else if old.get(key) != new.get(key) {
+                        self.changes.push(change(Some(key), old.get(key), new.get(key)));
+                    }
+                }
+            }
+            (_, None) => self.changes.push(whole()),
+        }
+    }
+}
+
+impl Change {
+    fn new(field: &'static str, key: Option<&Text>, before: Value, after: Value) -> Self {
+        let (class, key) = (Class::Update, key.cloned());
+        Self { field, key, before, after, class, forces_replacement: false, effect: None, refusal: None, stamped: false }
+    }
+
+    fn conceal_before(&mut self) {
+        if self.before != Value::Null {
+            self.before = Value::Text(Text::default().concealed());
+        }
+    }
+
+    /// Whether the kind's `update` must make it visible, rather than the engine's tagging.
+    pub fn shows_in_cloud(&self) -> bool {
+        !self.stamped && self.field != marks::TAGS && self.field != MARKS
+    }
+}
+
+/// The ledgers and stamps to set and to remove once every change has been made.
+pub(crate) fn stale_bookkeeping(wanted: &Fields, live: &Observed) -> (Tags, Vec<String>) {
+    let mut set = marks::bookkeeping(wanted);
+    let remove = live.tags.keys().filter(|key| marks::is_bookkeeping(key) && !set.contains_key(*key));
+    let remove = remove.cloned().collect();
+    set.retain(|key, value| live.tags.get(key) != Some(value));
+    (set, remove)
+}
+
+/// Every tag of a resource that has just been made from `wanted`.
+pub(crate) fn creation_tags(platform: &Platform, address: &Address, generation: u32, wanted: &Fields) -> Tags {
+    let plain = wanted.value(marks::TAGS).and_then(Value::entries).into_iter().flatten();
+    let spell = |value: &Value| value.texts().into_iter().map(Text::with_placeholders).collect();
+    let mut tags: Tags = plain.map(|(key, value)| (key.with_placeholders(), spell(value))).collect();
+    tags.extend(marks::bookkeeping(wanted));
+    tags.extend(marks::identity(platform, address, generation));
+    tags
+}
+
+fn dotted(value: &Value) -> Option<Vec<u64>> {
+    value.reveal()?.split('.').map(|number| number.parse().ok()).collect()
+}
+
+fn shown<S: Serializer>(key: &Option<Text>, serializer: S) -> Result<S::Ok, S::Error> {
+    key.as_ref().map(Text::to_string).serialize(serializer)
+}

@@ -1,0 +1,205 @@
+//! Turns graphs and an inventory into steps. Nothing here does I/O or reads a clock.
+
+mod consent;
+mod converge;
+mod diff;
+mod project;
+mod prune;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use consent::{Approval, Class, Consent};
+pub use diff::{Change, Verdict};
+pub(crate) use diff::{Diff, MARKS, creation_tags, stale_bookkeeping};
+
+use crate::observe::Observed;
+use crate::resource::Outputs;
+use crate::{Address, Discovery, Graph, Inventory, KindInfo, Record, Stage, Unread};
+
+#[derive(Default, Serialize)]
+pub struct Plan {
+    /// The stages that have something to do.
+    pub stages: Vec<PlannedStage>,
+    /// Any of these stops the run before its first write.
+    pub refusals: Vec<Refusal>,
+    pub unread: Vec<Unread>,
+    /// Resources in the file whose state could not be read.
+    pub unknown: Vec<Address>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Serialize)]
+pub struct PlannedStage {
+    pub title: String,
+    pub steps: Vec<Step>,
+    #[serde(skip)]
+    pub(crate) graph: Graph,
+    /// What is known of each resource before the stage runs.
+    #[serde(skip)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub address: Address,
+    #[serde(serialize_with = "kind_name")]
+    pub kind: &'static KindInfo,
+    pub action: Action,
+    pub class: Class,
+    /// The live resource that the step acts on.
+    pub id: Option<String>,
+    pub reason: Option<String>,
+    pub changes: Vec<Change>,
+    #[serde(skip)]
+    pub(crate) live: Option<Arc<Observed>>,
+    #[serde(skip)]
+    pub(crate) generation: u32,
+    /// For a deletion, the steps that must end first.
+    #[serde(skip)]
+    pub(crate) after: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Create,
+    Update,
+    /// An earlier run left it being created or changed.
+    Wait,
+    /// Makes the next generation. The old one has a `Retire` step.
+    Replace,
+    /// Deletes it, then creates it.
+    Recreate,
+    /// Deletes a generation that has a successor.
+    Retire,
+    Delete,
+    /// Goes with the resource that holds it, without a call of its own.
+    Vanish,
+}
+
+impl Action {
+    pub fn is_removal(self) -> bool {
+        matches!(self, Self::Retire | Self::Delete | Self::Vanish)
+    }
+
+    pub fn creates(self) -> bool {
+        matches!(self, Self::Create | Self::Replace | Self::Recreate)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Refusal {
+    pub address: Address,
+    pub field: Option<&'static str>,
+    pub message: String,
+    pub hint: String,
+}
+
+/// Something worth knowing that needs no step.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Note {
+    pub address: Address,
+    pub message: String,
+}
+
+impl Plan {
+    /// Plans each stage against the world that the ones before it will have left.
+    pub fn to_apply(stages: Vec<Stage>, inventory: &Inventory, record: Option<&Record>) -> Self {
+        let mut plan = Self { unread: inventory.unread(), ..Self::default() };
+        let mut projected = None;
+        let last = stages.len().saturating_sub(1);
+        for (index, stage) in stages.into_iter().enumerate() {
+            let world = projected.as_ref().unwrap_or(inventory);
+            let (mut planned, kept) = converge::plan(stage, world, record, &mut plan);
+            prune::plan(&mut planned, &kept, world, record, false, &mut plan);
+            if index < last {
+                projected = Some(project::after(&planned, &kept, world));
+            }
+            plan.push(planned);
+        }
+        plan
+    }
+
+    /// A plan against an empty graph. `graph` supplies only its timeouts.
+    pub fn to_destroy(mut graph: Graph, inventory: &Inventory, record: Option<&Record>) -> Self {
+        let mut plan = Self { unread: inventory.unread(), ..Self::default() };
+        graph.nodes.clear();
+        graph.hazards.clear();
+        let mut planned = PlannedStage { title: "Destroy".into(), steps: Vec::new(), graph, outputs: Outputs::new() };
+        prune::plan(&mut planned, &converge::Kept::new(), inventory, record, true, &mut plan);
+        plan.push(planned);
+        plan
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.stages.iter().flat_map(|stage| &stage.steps)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.stages.is_empty()
+    }
+
+    fn push(&mut self, stage: PlannedStage) {
+        self.notes.sort();
+        self.notes.dedup();
+        if !stage.steps.is_empty() {
+            self.stages.push(stage);
+        }
+    }
+
+    fn refuse(&mut self, address: &Address, field: Option<&'static str>, message: String, hint: impl Into<String>) {
+        // Later stages meet the same obstacle again, and one obstacle has many symptoms.
+        if !self.refusals.iter().any(|known| known.address == *address && known.field == field) {
+            self.refusals.push(Refusal { address: address.clone(), field, message, hint: hint.into() });
+        }
+    }
+
+    fn note(&mut self, address: &Address, message: String) {
+        self.notes.push(Note { address: address.clone(), message });
+    }
+}
+
+impl PlannedStage {
+    /// `record` with all that this stage may create, to be written before the stage starts.
+    pub fn record_ahead(&self, mut record: Record) -> Record {
+        for step in self.steps.iter().filter(|step| step.action.creates()) {
+            let name = self.graph.nodes.get(&step.address).and_then(|node| node.config.name(step.generation));
+            record.add(step.kind, &step.address, name.filter(|_| step.kind.discovery == Discovery::Name));
+        }
+        record
+    }
+}
+
+impl Step {
+    fn new(address: &Address, kind: &'static KindInfo, action: Action, live: Option<&Arc<Observed>>) -> Self {
+        Self {
+            address: address.clone(),
+            kind,
+            action,
+            class: match action {
+                Action::Create => Class::Create,
+                Action::Update | Action::Wait => Class::Update,
+                Action::Replace | Action::Recreate | Action::Retire => Class::Replace,
+                Action::Delete | Action::Vanish => kind.removal,
+            },
+            id: live.map(|live| live.id.clone()),
+            reason: None,
+            changes: Vec::new(),
+            live: live.cloned(),
+            generation: live.and_then(|live| live.mark()).map_or(1, |(_, generation)| generation),
+            after: Vec::new(),
+        }
+    }
+
+    /// The class of the step itself, and of each change in it.
+    pub fn classes(&self) -> impl Iterator<Item = Class> {
+        std::iter::once(self.class).chain(self.changes.iter().map(|change| change.class))
+    }
+}
+
+fn kind_name<S: serde::Serializer>(kind: &&'static KindInfo, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(kind.name)
+}

@@ -1,0 +1,55 @@
+//! Predicts the inventory that a stage will leave, so that the next stage can be planned.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::converge::Kept;
+use super::{PlannedStage, creation_tags};
+use crate::observe::Observed;
+use crate::resource::marks::Owner;
+use crate::{Inventory, Scope, Status, Text};
+
+pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> Inventory {
+    let steps: BTreeMap<_, _> =
+        stage.steps.iter().filter(|step| !step.action.is_removal()).map(|step| (&step.address, step)).collect();
+    let mut outputs = stage.outputs.clone();
+    // What is still unknown becomes a placeholder, which later stages find unchanged.
+    for node in stage.graph.nodes.values() {
+        for (source, name) in node.fields.texts().flat_map(Text::outputs) {
+            let placeholder = || Text::output(source.clone(), name).with_placeholders();
+            outputs.entry(source.clone()).or_default().entry(name).or_insert_with(placeholder);
+        }
+    }
+
+    let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+    for (address, node) in &stage.graph.nodes {
+        let predicted = steps.get(address).map(|step| {
+            let fields = node.fields.resolve(&outputs);
+            let outputs = outputs.get(address).cloned().unwrap_or_default();
+            let id = outputs.get("id").cloned().unwrap_or_else(|| Text::output(address.clone(), "id").to_string());
+            Arc::new(Observed {
+                kind: node.kind,
+                handles: vec![id.clone()],
+                id,
+                name: node.config.name(step.generation),
+                owner: Owner::Us { address: address.clone(), generation: step.generation },
+                status: Status::Ready,
+                tags: creation_tags(&before.platform, address, step.generation, &fields),
+                fields,
+                outputs,
+                typed: Arc::clone(&node.config) as Arc<dyn Any + Send + Sync>,
+            })
+        });
+        by_kind.entry(node.kind.name).or_default().extend(predicted.or_else(|| kept.get(address).cloned()));
+    }
+
+    let mut after = Inventory::new(before.platform.clone(), before.kinds.clone());
+    for kind in &before.kinds {
+        let mut found = by_kind.remove(kind.name).unwrap_or_default();
+        found.extend(before.all(kind).filter(|live| live.mark().is_none()).cloned());
+        let failure = before.listings.get(kind.name).and_then(|listing| listing.failure.clone());
+        after.absorb(kind, &Scope::Ids(Default::default()), failure.map_or(Ok(found), Err));
+    }
+    after
+}

@@ -1,0 +1,222 @@
+//! The contract between the engine and one sort of resource.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use super::Fields;
+use crate::{Change, Class, Context, Result, Verdict};
+
+pub type Tags = BTreeMap<String, String>;
+
+/// One struct describes both the wanted and the live resource.
+pub trait Kind: Sized + Send + Sync + 'static {
+    const INFO: &'static KindInfo;
+    type Api: Send + Sync + 'static;
+    type Id: From<String> + AsRef<str> + Send + Sync;
+
+    /// Destructure `self` in full, so that a new field cannot go unclassified.
+    fn fields(&self) -> Fields;
+
+    /// The name that must be free for this generation to be created, if names are unique.
+    fn name(&self, _generation: u32) -> Option<String> {
+        None
+    }
+
+    /// Outputs that are known before the resource is created.
+    fn predict(&self, _generation: u32) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// The outputs that this change gives a new value.
+    fn outdates(_change: &Change) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Says whether an in-place change is more than routine.
+    fn judge(&self, _live: &Self, _change: &Change) -> Verdict {
+        Verdict::Routine
+    }
+
+    /// A failed read must be an error, never an empty list.
+    fn list(api: &Self::Api, scope: &Scope) -> impl Future<Output = Result<Vec<Live<Self>>>> + Send;
+
+    /// Makes only the call that creates the resource, with `cx.tags()` in it. The engine then
+    /// diffs and calls `update` for the rest, exactly as it would after a crash at this point.
+    fn create(&self, api: &Self::Api, cx: &Context) -> impl Future<Output = Result<Self::Id>> + Send;
+
+    /// Makes the changes in `cx`, tags aside. May be called again after a passing failure.
+    fn update(
+        &self,
+        _api: &Self::Api,
+        _cx: &Context,
+        _live: &Live<Self>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Already gone counts as success.
+    fn delete(api: &Self::Api, live: &Live<Self>) -> impl Future<Output = Result<()>> + Send;
+
+    /// Sets `set`, and only then removes `remove`. Either may be empty.
+    fn retag(
+        api: &Self::Api,
+        live: &Live<Self>,
+        set: Tags,
+        remove: Vec<String>,
+    ) -> impl Future<Output = Result<()>> + Send;
+}
+
+#[derive(Debug)]
+pub struct KindInfo {
+    /// Stored in the record, so it never changes.
+    pub name: &'static str,
+    /// What people call it.
+    pub noun: &'static str,
+    pub discovery: Discovery,
+    pub replacement: Replacement,
+    /// The class of deleting one that the file no longer names.
+    pub removal: Class,
+    /// Sending the create call twice makes two of them.
+    pub can_have_twins: bool,
+    /// The cloud lets only one be created or deleted at a time.
+    pub one_at_a_time: bool,
+    /// Kinds that it needs while it lives, though no field names them.
+    pub uses: &'static [&'static str],
+    /// Kinds whose deletion takes it along.
+    pub inside: &'static [&'static str],
+    /// It lives behind the cluster's API, which may be out of reach while AWS is not.
+    pub in_cluster: bool,
+    pub timeout: Duration,
+}
+
+impl KindInfo {
+    pub const fn new(name: &'static str, noun: &'static str, discovery: Discovery) -> Self {
+        Self {
+            name,
+            noun,
+            discovery,
+            replacement: Replacement::CreateFirst,
+            removal: Class::Delete,
+            can_have_twins: false,
+            one_at_a_time: false,
+            uses: &[],
+            inside: &[],
+            in_cluster: false,
+            timeout: Duration::from_secs(20 * 60),
+        }
+    }
+}
+
+/// How the resources of a kind are found, and so what the record must remember.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Discovery {
+    /// By a tag filter. The record keeps ids, to notice marks that went missing.
+    Tag,
+    /// By name, which is also the id. The record keeps names that the file may drop.
+    Name,
+    /// By listing under the cluster.
+    Parent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replacement {
+    /// The next generation is made ready before the old one goes.
+    CreateFirst,
+    /// Two cannot exist at once.
+    DeleteFirst,
+    Never,
+}
+
+/// What a listing must cover. It may return more.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// Everything with our mark, and anything with one of these names, marked or not.
+    Ours {
+        names: BTreeSet<String>,
+        /// The record cannot be relied on, so search wherever ours could be.
+        thorough: bool,
+    },
+    Ids(BTreeSet<String>),
+}
+
+impl Scope {
+    /// The names or ids asked for.
+    pub fn named(&self) -> &BTreeSet<String> {
+        let (Self::Ours { names, .. } | Self::Ids(names)) = self;
+        names
+    }
+
+    pub fn is_thorough(&self) -> bool {
+        matches!(self, Self::Ours { thorough: true, .. })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    Ready,
+    /// Being created or changed.
+    Busy(String),
+    /// It can be changed, but does not work yet.
+    Degraded(String),
+    /// It will never work and must be made again.
+    Failed(String),
+    Deleting,
+}
+
+/// A value of type `T` that resources of kind `K` offer to others.
+pub struct Output<K, T> {
+    pub name: &'static str,
+    /// Other resources name this one by it, as they do by its id.
+    pub(crate) is_handle: bool,
+    types: PhantomData<fn() -> (K, T)>,
+}
+
+impl<K, T> Output<K, T> {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, is_handle: false, types: PhantomData }
+    }
+
+    pub const fn handle(name: &'static str) -> Self {
+        Self { name, is_handle: true, types: PhantomData }
+    }
+}
+
+/// A resource as it was observed.
+pub struct Live<K: Kind> {
+    pub id: K::Id,
+    pub config: K,
+    pub tags: Tags,
+    pub status: Status,
+    pub(crate) outputs: BTreeMap<&'static str, String>,
+    pub(crate) handles: Vec<String>,
+}
+
+impl<K: Kind> Live<K> {
+    pub fn new(id: impl Into<String>, config: K, tags: Tags) -> Self {
+        let id = id.into();
+        let outputs = BTreeMap::from([("id", id.clone())]);
+        Self { handles: vec![id.clone()], id: id.into(), config, tags, status: Status::Ready, outputs }
+    }
+
+    #[must_use]
+    pub fn with_status(mut self, status: Status) -> Self {
+        self.status = status;
+        self
+    }
+
+    /// Records an output, if the cloud has reported it yet.
+    #[must_use]
+    pub fn with<T>(mut self, output: Output<K, T>, value: Option<impl Into<String>>) -> Self {
+        if let Some(value) = value.map(Into::into) {
+            self.handles.extend(output.is_handle.then(|| value.clone()));
+            self.outputs.insert(output.name, value);
+        }
+        self
+    }
+
+    pub fn get<T: From<String>>(&self, output: Output<K, T>) -> Option<T> {
+        self.outputs.get(output.name).cloned().map(T::from)
+    }
+}

@@ -1,0 +1,193 @@
+//! The tags that say whose a resource is. They are the stored format: every release reads them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use sha2::{Digest, Sha256};
+
+use super::{Fields, Policy, Tags, Text};
+use crate::Address;
+
+/// Valid in an AWS tag key and as the prefix of a Kubernetes annotation.
+pub const PREFIX: &str = "eksact/";
+pub const PLATFORM: &str = "eksact/platform";
+pub const ADDRESS: &str = "eksact/address";
+pub const GENERATION: &str = "eksact/generation";
+/// A ledger of the fields and entries whose live values are secret.
+const SECRETS: &str = "eksact/secrets";
+const OWNS: &str = "eksact/owns-";
+const STAMP: &str = "eksact/stamp-";
+
+/// The field that holds a resource's ordinary tags.
+pub const TAGS: &str = "tags";
+
+const DIGEST_LENGTH: usize = 5;
+/// As many digests as fit a tag value of 256 characters.
+pub(crate) const LEDGER_CAPACITY: usize = 256 / DIGEST_LENGTH;
+
+/// Identifies a platform within an account. IAM is global, so the region is part of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Platform {
+    pub name: String,
+    pub region: String,
+}
+
+impl Platform {
+    /// The `Name` tag of a resource that has no name of its own.
+    pub fn label(&self, address: &Address) -> String {
+        format!("{}/{address}", self.name)
+    }
+
+    /// What every generated name holds, however much it had to be shortened.
+    pub fn stem(&self) -> String {
+        self.name.chars().take(16).collect()
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.region, self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Us { address: Address, generation: u32 },
+    Other(String),
+    Unmarked,
+}
+
+impl Owner {
+    pub fn of(tags: &Tags, platform: &Platform) -> Self {
+        let generation = tags.get(GENERATION).and_then(|number| number.parse().ok());
+        match (tags.get(PLATFORM), tags.get(ADDRESS), generation) {
+            (Some(owner), ..) if *owner != platform.to_string() => Self::Other(owner.clone()),
+            (Some(_), Some(address), Some(generation)) => Self::Us { address: address.into(), generation },
+            _ => Self::Unmarked,
+        }
+    }
+}
+
+pub(crate) fn identity(platform: &Platform, address: &Address, generation: u32) -> Tags {
+    let marks =
+        [(PLATFORM, platform.to_string()), (ADDRESS, address.to_string()), (GENERATION, generation.to_string())];
+    marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+/// Reads back a field that was declared `stamped`.
+pub fn stamp(tags: &Tags, field: &str) -> Option<String> {
+    tags.get(&format!("{STAMP}{field}")).map(|value| unescape(value))
+}
+
+/// Whether we have put any entry into this shared field. If not, a kind need not read it.
+pub fn owns_any(tags: &Tags, field: &str) -> bool {
+    tags.contains_key(&format!("{OWNS}{field}"))
+}
+
+/// Whether we put the entry `key` into this shared field.
+pub fn owns(tags: &Tags, field: &str, key: &str) -> bool {
+    ledger(tags.get(&format!("{OWNS}{field}"))).contains(&digest(key))
+}
+
+pub(crate) fn is_secret(tags: &Tags, field: &str, key: Option<&Text>) -> bool {
+    let secrets = ledger(tags.get(SECRETS));
+    secrets.contains(&place(field, key)) || secrets.contains(&place(field, None))
+}
+
+/// The ledgers and stamps of a resource that has exactly these fields.
+pub(crate) fn bookkeeping(fields: &Fields) -> Tags {
+    let mut ledgers = BTreeMap::<String, BTreeSet<String>>::new();
+    let mut tags = Tags::new();
+    let mut enter = |ledger: String, digest| ledgers.entry(ledger).or_default().insert(digest);
+    for field in fields.iter() {
+        match field.value.entries() {
+            Some(entries) => {
+                for (key, value) in entries {
+                    if field.policy == Policy::Shared {
+                        enter(format!("{OWNS}{}", field.name), digest(&key.with_placeholders()));
+                    }
+                    if value.is_secret() {
+                        enter(SECRETS.into(), place(field.name, Some(key)));
+                    }
+                }
+            }
+            None if field.value.is_secret() => _ = enter(SECRETS.into(), place(field.name, None)),
+            None => {}
+        }
+        if let (true, Some(value)) = (field.stamped, field.value.reveal()) {
+            tags.insert(format!("{STAMP}{}", field.name), escape(value));
+        }
+    }
+    tags.extend(ledgers.into_iter().map(|(key, digests)| (key, digests.into_iter().collect())));
+    tags
+}
+
+pub(crate) fn is_bookkeeping(key: &str) -> bool {
+    is_ledger(key) || key.starts_with(STAMP)
+}
+
+pub(crate) fn is_ledger(key: &str) -> bool {
+    key == SECRETS || key.starts_with(OWNS)
+}
+
+/// A ledger that covers both the old and the new entries, for the time that a change takes.
+/// Should the two not fit, the old one stands: an entry is then claimed a moment late.
+pub(crate) fn widen(old: Option<&String>, new: &String) -> String {
+    let both: BTreeSet<String> = &ledger(old) | &ledger(Some(new));
+    match old {
+        Some(old) if both.len() > LEDGER_CAPACITY => old.clone(),
+        _ => both.into_iter().collect(),
+    }
+}
+
+fn ledger(value: Option<&String>) -> BTreeSet<String> {
+    let chunks = value.into_iter().flat_map(|value| value.as_bytes().chunks(DIGEST_LENGTH));
+    chunks.map(|chunk| String::from_utf8_lossy(chunk).into_owned()).collect()
+}
+
+fn place(field: &str, key: Option<&Text>) -> String {
+    digest(&format!("{field}/{}", key.map(Text::with_placeholders).unwrap_or_default()))
+}
+
+/// Five letters and digits that stand for `text`, in ledgers and in shortened names.
+pub fn digest(text: &str) -> String {
+    const ALPHABET: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    let hash = Sha256::digest(text);
+    let letters = hash.iter().filter_map(|byte| ALPHABET.get(usize::from(*byte) % ALPHABET.len()));
+    letters.take(DIGEST_LENGTH).map(|letter| char::from(*letter)).collect()
+}
+
+/// Spells `text` in the characters that every AWS service allows in a tag value.
+pub fn escape(text: &str) -> String {
+    let spell = |byte: u8| match byte {
+        b'_' | b'.' | b':' | b'/' | b'+' | b'-' | b'@' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("={byte:02X}"),
+    };
+    text.bytes().map(spell).collect()
+}
+
+fn unescape(text: &str) -> String {
+    let escaped = text.replace('=', "%");
+    percent_encoding::percent_decode_str(&escaped).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_marks_keep_their_spelling() {
+        let tags = BTreeMap::from([("team", Text::from("a")), ("token", Text::from("b").concealed())]);
+        let fields = Fields::new().shared(TAGS, tags).initial("creator", "role/a,b=é").stamped();
+        let marks = bookkeeping(&fields);
+        let spelled: Vec<_> = marks.iter().map(|(key, value)| format!("{key} {value}")).collect();
+        assert_eq!(
+            spelled,
+            ["eksact/owns-tags Y8yxKgfymx", "eksact/secrets I6OPC", "eksact/stamp-creator role/a=2Cb=3D=C3=A9"]
+        );
+        assert_eq!(stamp(&marks, "creator").as_deref(), Some("role/a,b=é"));
+        assert!(owns(&marks, TAGS, "team") && !owns(&marks, TAGS, "other"));
+        assert!(is_secret(&marks, TAGS, Some(&"token".into())) && !is_secret(&marks, TAGS, Some(&"team".into())));
+    }
+}

@@ -1,0 +1,15 @@
+//! How a resource is described: its kind, fields, values and marks.
+
+mod fields;
+mod kind;
+pub mod marks;
+mod text;
+mod value;
+
+pub use fields::Fields;
+pub(crate) use fields::{Field, Policy};
+pub use kind::{Discovery, Kind, KindInfo, Live, Output, Replacement, Scope, Status, Tags};
+pub use marks::Platform;
+pub(crate) use text::Outputs;
+pub use text::{Late, Text};
+pub use value::{ToValue, Value};
