@@ -1,0 +1,73 @@
+//! Sees every call: stops writes that no lease covers, and learns AWS's clock from replies.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::{
+    BeforeDeserializationInterceptorContextRef, BeforeTransmitInterceptorContextRef,
+};
+use aws_smithy_runtime_api::client::orchestrator::Metadata;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::config_bag::ConfigBag;
+use jiff::{SignedDuration, Timestamp};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Guard(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+struct State {
+    /// By the wall clock, which unlike the monotonic one runs while a laptop sleeps.
+    writes_until: Option<Timestamp>,
+    /// AWS's clock less ours.
+    skew: SignedDuration,
+}
+
+impl Guard {
+    pub fn allow_writes_until(&self, deadline: Option<Timestamp>) {
+        self.state().writes_until = deadline;
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.state().writes_until.is_some_and(|deadline| Timestamp::now() < deadline)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        let now = Timestamp::now();
+        now.checked_add(self.state().skew).unwrap_or(now)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Intercept for Guard {
+    fn name(&self) -> &'static str {
+        "Guard"
+    }
+
+    fn read_before_attempt(
+        &self,
+        _: &BeforeTransmitInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let operation = config.load::<Metadata>().map_or("", Metadata::name);
+        let is_read = ["Describe", "Get", "List"].iter().any(|verb| operation.starts_with(verb));
+        if is_read || self.may_write() { Ok(()) } else { Err("this run does not hold the platform's lock".into()) }
+    }
+
+    fn read_after_transmit(
+        &self,
+        context: &BeforeDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let date = context.response().headers().get("date");
+        if let Some(theirs) = date.and_then(|date| jiff::fmt::rfc2822::parse(date).ok()) {
+            self.state().skew = theirs.timestamp().duration_since(Timestamp::now());
+        }
+        Ok(())
+    }
+}

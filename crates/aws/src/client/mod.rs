@@ -1,0 +1,185 @@
+//! The connection to AWS, and the habits that every call shares.
+
+mod credentials;
+mod errors;
+mod guard;
+mod token;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use eksact_engine::{Failure, Late, Platform, Result};
+use futures::{StreamExt, TryStreamExt};
+
+use credentials::CachedCredentials;
+pub(crate) use errors::{call, ignoring, maybe, partial_failure};
+pub(crate) use guard::Guard;
+pub use token::ClusterToken;
+
+use crate::ClusterName;
+
+/// Where credentials and endpoints come from.
+pub enum Target {
+    /// The SDK's usual chain of variables, profiles and metadata services.
+    Chain { profile: Option<String> },
+    /// These and nothing else: no variable, profile or proxy has a say.
+    Fixed { endpoint: String, access_key_id: String, secret_access_key: String, session_token: Option<String> },
+}
+
+macro_rules! services {
+    ($($name:ident: $sdk:ident),* $(,)?) => {
+        #[derive(Default)]
+        struct Clients {
+            $($name: OnceLock<$sdk::Client>,)*
+        }
+
+        impl Aws {$(
+            pub(crate) fn $name(&self) -> &$sdk::Client {
+                self.clients.$name.get_or_init(|| {
+                    let config = $sdk::config::Builder::from(&self.config).interceptor(self.guard.clone());
+                    $sdk::Client::from_conf(config.build())
+                })
+            }
+        )*}
+    };
+}
+
+services! {
+    autoscaling: aws_sdk_autoscaling,
+    cloudwatch: aws_sdk_cloudwatch,
+    ec2: aws_sdk_ec2,
+    eks: aws_sdk_eks,
+    elb: aws_sdk_elasticloadbalancingv2,
+    events: aws_sdk_eventbridge,
+    iam: aws_sdk_iam,
+    kms: aws_sdk_kms,
+    logs: aws_sdk_cloudwatchlogs,
+    sqs: aws_sdk_sqs,
+    ssm: aws_sdk_ssm,
+    sts: aws_sdk_sts,
+}
+
+/// One platform's view of AWS. It refuses to write except while a [`Lease`](crate::store::Lease) is held.
+pub struct Aws {
+    pub platform: Platform,
+    pub cluster: ClusterName,
+    pub(crate) config: SdkConfig,
+    pub(crate) guard: Guard,
+    credentials: Arc<CachedCredentials>,
+    clients: Clients,
+}
+
+impl Aws {
+    /// Fails if there are no credentials. Sends nothing to AWS's services.
+    pub async fn connect(platform: Platform, cluster: ClusterName, target: Target) -> Result<Self> {
+        let region = Region::new(platform.region.clone());
+        let base = match target {
+            Target::Chain { profile } => {
+                let loader = aws_config::defaults(BehaviorVersion::latest()).region(region);
+                match profile {
+                    // As in the AWS CLI, a profile on the command line outranks keys in the environment.
+                    Some(profile) => loader.credentials_provider(credentials::of_profile(&profile, &platform)).profile_name(profile),
+                    None => loader,
+                }
+                .load()
+                .await
+            }
+            Target::Fixed { endpoint, access_key_id, secret_access_key, session_token } => {
+                let keys = Credentials::new(access_key_id, secret_access_key, session_token, None, "fixed");
+                SdkConfig::builder()
+                    .behavior_version(BehaviorVersion::latest())
+                    .region(region)
+                    .endpoint_url(endpoint)
+                    .http_client(aws_smithy_http_client::Builder::new().build_http())
+                    .credentials_provider(SharedCredentialsProvider::new(keys))
+                    .build()
+            }
+        };
+        let credentials = Arc::new(CachedCredentials::new(base.credentials_provider()));
+        credentials.check().await?;
+        let seconds = Duration::from_secs;
+        let retries = RetryConfig::standard().with_max_attempts(8).with_initial_backoff(Duration::from_millis(200));
+        let config = base
+            .into_builder()
+            .credentials_provider(SharedCredentialsProvider::from(Arc::clone(&credentials) as Arc<_>))
+            .identity_cache(aws_config::identity::IdentityCache::no_cache())
+            .retry_config(retries.with_max_backoff(seconds(5)))
+            .timeout_config(TimeoutConfig::builder().connect_timeout(seconds(5)).operation_attempt_timeout(seconds(40)).build())
+            .build();
+        Ok(Self { platform, cluster, config, guard: Guard::default(), credentials, clients: Clients::default() })
+    }
+
+    /// The time by AWS's clock, as of its last reply. Machines that share a lease need not agree on theirs.
+    pub fn now(&self) -> jiff::Timestamp {
+        self.guard.now()
+    }
+
+    pub(crate) fn cluster_ref(&self) -> Late<ClusterName> {
+        Late::new(&self.cluster)
+    }
+}
+
+/// For a create that has no token: the SDK's own resend would make a second resource.
+macro_rules! send_once {
+    ($sdk:ident, $request:expr) => {
+        $request
+            .customize()
+            .config_override($sdk::config::Builder::new().retry_config($sdk::config::retry::RetryConfig::disabled()))
+            .send()
+    };
+}
+pub(crate) use send_once;
+
+/// Reads each item concurrently, and keeps those that exist.
+pub(crate) async fn each<T, U, F>(items: impl IntoIterator<Item = T>, read: impl Fn(T) -> F) -> Result<Vec<U>>
+where
+    F: Future<Output = Result<Option<U>>>,
+{
+    const AT_ONCE: usize = 48;
+    let reads: Vec<F> = items.into_iter().map(read).collect();
+    let found: Vec<_> = futures::stream::iter(reads).buffer_unordered(AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+/// A part of a reply that AWS documents as always present.
+pub(crate) fn required<T>(value: Option<T>, what: &str) -> Result<T> {
+    value.ok_or_else(|| Failure::new(format!("AWS's reply has no {what}")))
+}
+
+/// A string of a live resource as a field. One that AWS left out is empty, and so differs from any.
+pub(crate) fn late<T>(value: Option<&str>) -> Late<T> {
+    Late::new(value.unwrap_or_default())
+}
+
+pub(crate) fn lates<T: Ord, C: FromIterator<Late<T>>>(values: &[String]) -> C {
+    values.iter().map(Late::new).collect()
+}
+
+/// Turns the error of an SDK builder into a failure.
+pub(crate) fn built<T>(result: Result<T, aws_smithy_types::error::operation::BuildError>) -> Result<T> {
+    result.map_err(|error| Failure::new(error.to_string()))
+}
+
+/// `None` for an empty list, which some calls refuse and others take to mean "remove all".
+pub(crate) fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
+}
+
+/// Sends a service's tag request and then its untag request, each only if it has something to do.
+macro_rules! retag {
+    ($tag:expr, $untag:expr; $set:ident, $remove:ident) => {{
+        if !$set.is_empty() {
+            $crate::client::call($tag.send()).await?;
+        }
+        if !$remove.is_empty() {
+            $crate::client::call($untag.send()).await?;
+        }
+        Ok(())
+    }};
+}
+pub(crate) use retag;

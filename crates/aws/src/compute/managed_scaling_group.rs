@@ -1,0 +1,61 @@
+use super::{GroupSettings, Size, groups};
+use crate::eks::NodeGroup;
+use crate::prelude::*;
+
+/// Our tags and settings on the Auto Scaling group that EKS makes for a managed node group.
+/// The group itself is EKS's: creating this marks it, and deleting this unmarks it.
+pub struct ManagedScalingGroup {
+    pub group: Late<ScalingGroupName>,
+    pub settings: GroupSettings,
+    /// As a schedule or `eksact sleep` left it, which EKS may be slow to report.
+    /// Wanted, it is the size to wake to, or None to leave the size to EKS.
+    pub size: Option<Size>,
+}
+
+impl Kind for ManagedScalingGroup {
+    const INFO: &'static KindInfo = &KindInfo {
+        inside: &[NodeGroup::INFO.name],
+        ..KindInfo::new("managed-scaling-group", "Auto Scaling settings", Discovery::Parent)
+    };
+    type Api = Aws;
+    type Id = ScalingGroupName;
+
+    fn fields(&self) -> Fields {
+        let Self { group, settings, size } = self;
+        let fields = settings.fields(Fields::new().replace("group", group));
+        size.map_or(fields.clone(), |size| fields.update("awake", size.max > 0))
+    }
+
+    async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
+        let found = groups::describe(aws, scope, true).await?;
+        each(found.iter().filter(|group| group.status.is_none()), async |group| {
+            let (name, tags) = (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
+            let settings = GroupSettings::read(aws, group, &tags).await?;
+            let config = Self { group: Late::new(name), settings, size: Some(groups::size(group)) };
+            Ok(tags.contains_key(marks::PLATFORM).then(|| Live::new(name, config, tags)))
+        })
+        .await
+    }
+
+    async fn create(&self, aws: &Aws, cx: &Context) -> Result<ScalingGroupName> {
+        let group = cx.get(&self.group)?;
+        groups::retag(aws, &group, cx.tags().clone(), Vec::new()).await.map(|()| group)
+    }
+
+    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+        self.settings.write(aws, cx, &live.id).await?;
+        match self.size {
+            Some(size) if cx.changed("awake") => groups::resize(aws, &live.id, size).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
+        let ours = live.tags.keys().filter(|key| key.starts_with(marks::PREFIX));
+        groups::retag(aws, &live.id, Tags::new(), ours.cloned().collect()).await
+    }
+
+    async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+        groups::retag(aws, &live.id, set, remove).await
+    }
+}

@@ -1,0 +1,19 @@
+//! Launch templates, Auto Scaling groups and what scales them.
+
+mod cpu_alarm;
+mod groups;
+mod launch_template;
+mod managed_scaling_group;
+mod scaling_group;
+mod settings;
+mod size;
+mod user_data;
+
+pub use cpu_alarm::CpuAlarm;
+pub use groups::{ASLEEP, resize};
+pub use launch_template::{Disk, LaunchTemplate};
+pub use managed_scaling_group::ManagedScalingGroup;
+pub use scaling_group::{Purchase, ScalingGroup};
+pub use settings::{GroupSettings, Hook, ScalingPolicy, Schedule};
+pub use size::Size;
+pub use user_data::{MimePart, UserData};

@@ -1,0 +1,84 @@
+//! The cluster and what the EKS API keeps beneath it.
+
+mod access_entry;
+mod addon;
+mod cluster;
+mod cluster_requests;
+mod fargate_profile;
+mod node_group;
+mod pod_identity;
+
+use std::collections::HashMap;
+
+use aws_sdk_eks::operation::describe_update::builders::DescribeUpdateFluentBuilder;
+use aws_sdk_eks::types::{Update, UpdateStatus};
+use eksact_engine::Failure;
+
+pub use access_entry::AccessEntry;
+pub use addon::Addon;
+pub use cluster::{AutoMode, Cluster, Endpoint};
+pub use fargate_profile::{FargateProfile, Selector};
+pub use node_group::{NodeGroup, TemplateUse};
+pub use pod_identity::PodIdentity;
+
+use crate::prelude::*;
+
+fn read_map(map: Option<&HashMap<String, String>>) -> BTreeMap<String, String> {
+    map.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+fn write_map(map: &BTreeMap<String, String>) -> Option<HashMap<String, String>> {
+    (!map.is_empty()).then(|| map.clone().into_iter().collect())
+}
+
+async fn retag_arn(aws: &Aws, arn: Option<Arn>, set: Tags, remove: Vec<String>) -> Result<()> {
+    let arn = required(arn, "ARN")?;
+    let (tag, untag) = (aws.eks().tag_resource().resource_arn(&arn), aws.eks().untag_resource().resource_arn(&arn));
+    retag!(tag.set_tags(write_map(&set)), untag.set_tag_keys(some(remove.clone())); set, remove)
+}
+
+/// The ids asked for, or else what `list` finds under the cluster. No cluster means none.
+async fn children(scope: &Scope, list: impl Future<Output = Result<Option<Vec<String>>>>) -> Result<Vec<String>> {
+    match scope {
+        Scope::Ids(ids) => Ok(ids.iter().cloned().collect()),
+        Scope::Ours { .. } => Ok(list.await?.unwrap_or_default()),
+    }
+}
+
+/// Follows an update to its end. A resource's own status lags behind, and hides a failure.
+async fn finish(cx: &Context, describe: DescribeUpdateFluentBuilder, update: Option<Update>) -> Result<()> {
+    let mut update = required(update, "update")?;
+    let describe = describe.set_update_id(update.id.clone());
+    loop {
+        let what = format!("update {} ({})", update.id().unwrap_or_default(), update.r#type().map_or("", |it| it.as_str()));
+        match update.status {
+            Some(UpdateStatus::Successful) => return Ok(()),
+            Some(UpdateStatus::Failed | UpdateStatus::Cancelled) => {
+                let errors = update.errors().iter().map(|it| (it.error_code().map(|code| code.as_str()), it.error_message()));
+                let hint = "Mend the cause and run the same command again.";
+                return Err(Failure::new(explain(&format!("{what} did not succeed"), errors)).hint(hint));
+            }
+            _ => cx.pause(&what).await?,
+        }
+        update = maybe(describe.clone().send()).await?.and_then(|reply| reply.update).unwrap_or(update);
+    }
+}
+
+/// A state with the issues, as codes and messages, that EKS reports for it.
+fn explain<'a>(state: &str, issues: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> String {
+    let issues = issues.map(|(code, message)| format!("{}: {}", code.unwrap_or("issue"), message.unwrap_or_default()));
+    std::iter::once(state.to_owned()).chain(issues).collect::<Vec<_>>().join("; ")
+}
+
+/// EKS's resources share their states. One that we do not know counts as under way.
+fn status<'a>(state: Option<&str>, issues: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> Status {
+    let state = state.unwrap_or("PENDING");
+    let why = explain(&state.to_lowercase().replace('_', " "), issues);
+    match state {
+        "ACTIVE" => Status::Ready,
+        "DELETING" => Status::Deleting,
+        "DEGRADED" | "UPDATE_FAILED" => Status::Degraded(why),
+        "FAILED" | "CREATE_FAILED" | "DELETE_FAILED" => Status::Failed(why),
+        _ => Status::Busy(why),
+    }
+}

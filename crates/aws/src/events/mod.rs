@@ -1,0 +1,7 @@
+//! The queue and the rules that bring EC2's interruption notices to the cluster.
+
+mod queue;
+mod rule;
+
+pub use queue::Queue;
+pub use rule::EventRule;

@@ -1,0 +1,66 @@
+//! What EKS offers, and a cluster that somebody else owns.
+
+use super::Lookup;
+use crate::eks::Cluster;
+use crate::prelude::*;
+
+/// The platform's cluster, whoever owns it.
+#[derive(Debug)]
+pub struct GivenCluster;
+
+impl Lookup for GivenCluster {
+    type Answer = Vec<Live<Cluster>>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
+        Ok(Cluster::read(aws).await?.into_iter().collect())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub versions: Vec<String>,
+    /// The one that EKS recommends, which is not always the newest.
+    pub default: Option<String>,
+}
+
+/// The versions of an add-on that work with a Kubernetes version.
+#[derive(Debug)]
+pub struct AddonVersions {
+    pub addon: String,
+    pub kubernetes: String,
+}
+
+impl Lookup for AddonVersions {
+    type Answer = Offer;
+
+    async fn answer(&self, aws: &Aws) -> Result<Offer> {
+        let request = aws.eks().describe_addon_versions().addon_name(&self.addon).kubernetes_version(&self.kubernetes);
+        let addons = maybe(request.into_paginator().items().send().try_collect()).await?.unwrap_or_default();
+        let mut offer = Offer::default();
+        for info in addons.iter().flat_map(|addon| addon.addon_versions()) {
+            if info.compatibilities().iter().any(|it| it.default_version && it.cluster_version() == Some(&self.kubernetes)) {
+                offer.default.clone_from(&info.addon_version);
+            }
+            offer.versions.extend(info.addon_version.clone());
+        }
+        offer.default = offer.default.or(offer.versions.first().cloned());
+        Ok(offer)
+    }
+}
+
+/// An add-on's service accounts that need AWS, each with the policies that EKS recommends for it.
+#[derive(Debug)]
+pub struct AddonNeeds {
+    pub addon: String,
+    pub version: String,
+}
+
+impl Lookup for AddonNeeds {
+    type Answer = BTreeMap<String, Vec<String>>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
+        let reply = maybe(aws.eks().describe_addon_configuration().addon_name(&self.addon).addon_version(&self.version).send()).await?;
+        let needs = reply.and_then(|reply| reply.pod_identity_configuration).into_iter().flatten();
+        Ok(needs.filter_map(|it| Some((it.service_account?, it.recommended_managed_policies.unwrap_or_default()))).collect())
+    }
+}

@@ -1,0 +1,82 @@
+//! Questions about things that a file names but does not own, and their answers.
+//!
+//! The model is pure, so it cannot ask AWS. It asks [`Facts`], which notes what it does not know;
+//! the caller has those questions answered, all at once, and builds the model again.
+
+mod compute;
+mod eks;
+mod iam;
+mod network;
+
+use std::any::{Any, type_name};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use futures::future::BoxFuture;
+
+pub use compute::*;
+pub use eks::*;
+pub use iam::*;
+pub use network::*;
+
+use crate::prelude::*;
+
+pub trait Lookup: Debug + Send + Sync + 'static {
+    type Answer: Send + Sync + 'static;
+
+    /// "There is none" is an answer, which the model reports at its place in the file.
+    fn answer(&self, aws: &Aws) -> impl Future<Output = Result<Self::Answer>> + Send;
+}
+
+type Answer = Box<dyn Any + Send + Sync>;
+
+#[derive(Default)]
+pub struct Facts {
+    answers: BTreeMap<String, Answer>,
+    open: RefCell<BTreeMap<String, Box<dyn Question>>>,
+}
+
+impl Facts {
+    /// The answer, or None if the question has yet to be put to AWS.
+    pub fn get<L: Lookup>(&self, lookup: L) -> Option<&L::Answer> {
+        let key = key(&lookup);
+        let answer = self.answers.get(&key).and_then(|answer| answer.downcast_ref());
+        if answer.is_none() {
+            self.open.borrow_mut().insert(key, Box::new(lookup));
+        }
+        answer
+    }
+
+    pub fn set<L: Lookup>(&mut self, lookup: &L, answer: L::Answer) {
+        self.answers.insert(key(lookup), Box::new(answer));
+    }
+
+    pub fn has_open_questions(&self) -> bool {
+        !self.open.borrow().is_empty()
+    }
+
+    pub fn drop_open_questions(&mut self) {
+        self.open.get_mut().clear();
+    }
+
+    pub async fn answer_open_questions(&mut self, aws: &Aws) -> Result<()> {
+        let open = std::mem::take(self.open.get_mut());
+        self.answers.extend(each(open, async |(key, question)| Ok(Some((key, question.ask(aws).await?)))).await?);
+        Ok(())
+    }
+}
+
+fn key<L: Lookup>(lookup: &L) -> String {
+    format!("{} {lookup:?}", type_name::<L>())
+}
+
+trait Question: Send + Sync {
+    fn ask<'a>(&'a self, aws: &'a Aws) -> BoxFuture<'a, Result<Answer>>;
+}
+
+impl<L: Lookup> Question for L {
+    fn ask<'a>(&'a self, aws: &'a Aws) -> BoxFuture<'a, Result<Answer>> {
+        Box::pin(async move { Ok(Box::new(self.answer(aws).await?) as Answer) })
+    }
+}

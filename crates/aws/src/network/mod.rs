@@ -1,0 +1,22 @@
+//! The VPC and what is in it.
+
+pub(crate) mod ec2;
+mod elastic_ip;
+mod internet_gateway;
+mod nat_gateway;
+mod route_table;
+mod security_group;
+mod security_group_rule;
+mod subnet;
+mod vpc;
+mod vpc_endpoint;
+
+pub use elastic_ip::ElasticIp;
+pub use internet_gateway::InternetGateway;
+pub use nat_gateway::NatGateway;
+pub use route_table::RouteTable;
+pub use security_group::SecurityGroup;
+pub use security_group_rule::{Peer, SecurityGroupRule};
+pub use subnet::Subnet;
+pub use vpc::Vpc;
+pub use vpc_endpoint::VpcEndpoint;

@@ -1,0 +1,16 @@
+//! What the file of every kind needs.
+
+pub use std::collections::{BTreeMap, BTreeSet};
+
+pub use eksact_engine::{
+    Change, Class, Context, Discovery, Fields, Kind, KindInfo, Late, Live, Output, Replacement, Result, Scope, Status,
+    Tags, Text, ToValue, Value, Verdict, marks,
+};
+
+pub(crate) use crate::client::{built, call, each, ignoring, late, lates, maybe, partial_failure, required, retag, send_once, some};
+pub(crate) use crate::ids::numbered;
+pub use crate::{Aws, ids::*};
+
+pub const fn minutes(count: u64) -> std::time::Duration {
+    std::time::Duration::from_secs(count * 60)
+}

@@ -1,0 +1,7 @@
+//! What holds or guards the cluster's data.
+
+mod key;
+mod log_group;
+
+pub use key::Key;
+pub use log_group::LogGroup;

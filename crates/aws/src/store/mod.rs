@@ -1,0 +1,62 @@
+//! What a platform keeps in SSM Parameter Store, under `/eksact/<name>/`: the record, the intents
+//! and the lease. The names and the JSON are part of the stored format.
+
+mod lease;
+mod record;
+
+use std::collections::BTreeMap;
+
+use aws_sdk_ssm::types::{ParameterTier, ParameterType};
+use eksact_engine::{Failure, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use lease::{Holder, Lease};
+pub use record::Intent;
+
+use crate::Aws;
+use crate::client::call;
+
+/// The parameters as they were read, by their names beneath the platform's path.
+#[derive(Clone, Debug, Default)]
+pub struct Store(BTreeMap<String, String>);
+
+impl Store {
+    pub async fn read(aws: &Aws) -> Result<Self> {
+        Self::read_folder(aws, "").await
+    }
+
+    async fn read_folder(aws: &Aws, folder: &str) -> Result<Self> {
+        let (root, within) = (path(aws, ""), path(aws, folder));
+        let request = aws.ssm().get_parameters_by_path().path(within.trim_end_matches('/')).recursive(true);
+        let pages = call(request.into_paginator().send().try_collect()).await?;
+        let parameters = pages.into_iter().flat_map(|page| page.parameters.unwrap_or_default());
+        Ok(Self(parameters.filter_map(|it| Some((it.name?.strip_prefix(&root)?.to_owned(), it.value?))).collect()))
+    }
+
+    /// The parameters in one folder, by their last names, each parsed if it can be.
+    fn folder<'a, T: DeserializeOwned>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, Option<T>)> {
+        self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(folder)?, serde_json::from_str(value).ok())))
+    }
+}
+
+fn path(aws: &Aws, name: &str) -> String {
+    format!("/eksact/{}/{name}", aws.platform.name)
+}
+
+fn encode(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Failure::new(error.to_string()))
+}
+
+async fn put(ssm: &aws_sdk_ssm::Client, name: String, value: &str, overwrite: bool) -> Result<()> {
+    let request = ssm.put_parameter().name(name).value(value).overwrite(overwrite);
+    call(request.r#type(ParameterType::String).tier(ParameterTier::Standard).send()).await.map(drop)
+}
+
+async fn delete(ssm: &aws_sdk_ssm::Client, names: Vec<String>) -> Result<()> {
+    const MOST_IN_A_CALL: usize = 10;
+    for names in names.chunks(MOST_IN_A_CALL) {
+        call(ssm.delete_parameters().set_names(Some(names.to_vec())).send()).await?;
+    }
+    Ok(())
+}
