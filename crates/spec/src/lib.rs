@@ -1,1 +1,26 @@
-//! The platform file: parsing, layering, references and checks.
+//! The platform file: parsing, layering, references and the checks that need no network.
+//!
+//! `document` reads YAML into any type. `platform` is the type, and `values` are its leaves.
+
+pub mod document;
+mod key_reference;
+pub mod platform;
+pub mod values;
+
+use std::path::Path;
+
+use document::{Document, Options, Report};
+pub use key_reference::{key_reference, keys};
+pub use platform::PlatformFile;
+
+pub struct Loaded {
+    pub document: Document,
+    pub file: PlatformFile,
+}
+
+pub fn load(path: &Path, options: &Options) -> Result<Loaded, Report> {
+    let document = Document::load(path, options)?;
+    let file: PlatformFile = document.decode()?;
+    let problems = platform::checks::all(&file);
+    if problems.is_empty() { Ok(Loaded { document, file }) } else { Err(document.report(problems)) }
+}

@@ -26,11 +26,14 @@ where
             ..Failure::default()
         };
         let is_lost = match &error {
-            SdkError::DispatchFailure(failure) => failure.is_io() || failure.is_timeout() || failure.is_other(),
+            SdkError::DispatchFailure(failure) => {
+                failure.is_io() || failure.is_timeout() || failure.is_other()
+            }
             SdkError::TimeoutError(_) | SdkError::ResponseError(_) => true,
             _ => error.raw_response().is_some_and(|reply| reply.status().is_server_error()),
         };
-        failure.outlook = outlook(&failure).unwrap_or(if is_lost { Outlook::Ambiguous } else { Outlook::Final });
+        failure.outlook =
+            outlook(&failure).unwrap_or(if is_lost { Outlook::Ambiguous } else { Outlook::Final });
         failure.hint = Some(hint(&failure));
         failure
     })

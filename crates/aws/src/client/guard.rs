@@ -55,7 +55,11 @@ impl Intercept for Guard {
     ) -> Result<(), BoxError> {
         let operation = config.load::<Metadata>().map_or("", Metadata::name);
         let is_read = ["Describe", "Get", "List"].iter().any(|verb| operation.starts_with(verb));
-        if is_read || self.may_write() { Ok(()) } else { Err("this run does not hold the platform's lock".into()) }
+        if is_read || self.may_write() {
+            Ok(())
+        } else {
+            Err("this run does not hold the platform's lock".into())
+        }
     }
 
     fn read_after_transmit(

@@ -28,7 +28,12 @@ pub enum Target {
     /// The SDK's usual chain of variables, profiles and metadata services.
     Chain { profile: Option<String> },
     /// These and nothing else: no variable, profile or proxy has a say.
-    Fixed { endpoint: String, access_key_id: String, secret_access_key: String, session_token: Option<String> },
+    Fixed {
+        endpoint: String,
+        access_key_id: String,
+        secret_access_key: String,
+        session_token: Option<String>,
+    },
 }
 
 macro_rules! services {
@@ -83,7 +88,9 @@ impl Aws {
                 let loader = aws_config::defaults(BehaviorVersion::latest()).region(region);
                 match profile {
                     // As in the AWS CLI, a profile on the command line outranks keys in the environment.
-                    Some(profile) => loader.credentials_provider(credentials::of_profile(&profile, &platform)).profile_name(profile),
+                    Some(profile) => loader
+                        .credentials_provider(credentials::of_profile(&profile, &platform))
+                        .profile_name(profile),
                     None => loader,
                 }
                 .load()
@@ -103,15 +110,28 @@ impl Aws {
         let credentials = Arc::new(CachedCredentials::new(base.credentials_provider()));
         credentials.check().await?;
         let seconds = Duration::from_secs;
-        let retries = RetryConfig::standard().with_max_attempts(8).with_initial_backoff(Duration::from_millis(200));
+        let retries =
+            RetryConfig::standard().with_max_attempts(8).with_initial_backoff(Duration::from_millis(200));
         let config = base
             .into_builder()
             .credentials_provider(SharedCredentialsProvider::from(Arc::clone(&credentials) as Arc<_>))
             .identity_cache(aws_config::identity::IdentityCache::no_cache())
             .retry_config(retries.with_max_backoff(seconds(5)))
-            .timeout_config(TimeoutConfig::builder().connect_timeout(seconds(5)).operation_attempt_timeout(seconds(40)).build())
+            .timeout_config(
+                TimeoutConfig::builder()
+                    .connect_timeout(seconds(5))
+                    .operation_attempt_timeout(seconds(40))
+                    .build(),
+            )
             .build();
-        Ok(Self { platform, cluster, config, guard: Guard::default(), credentials, clients: Clients::default() })
+        Ok(Self {
+            platform,
+            cluster,
+            config,
+            guard: Guard::default(),
+            credentials,
+            clients: Clients::default(),
+        })
     }
 
     /// The time by AWS's clock, as of its last reply. Machines that share a lease need not agree on theirs.
@@ -129,7 +149,9 @@ macro_rules! send_once {
     ($sdk:ident, $request:expr) => {
         $request
             .customize()
-            .config_override($sdk::config::Builder::new().retry_config($sdk::config::retry::RetryConfig::disabled()))
+            .config_override(
+                $sdk::config::Builder::new().retry_config($sdk::config::retry::RetryConfig::disabled()),
+            )
             .send()
     };
 }

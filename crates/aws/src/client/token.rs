@@ -29,21 +29,37 @@ impl Aws {
             Some(role) => {
                 // The guard would take this for a write.
                 let request = aws_sdk_sts::Client::new(&self.config).assume_role().role_arn(role);
-                let keys = required(call(request.role_session_name("eksact").send()).await?.credentials, "credentials")?;
+                let keys = required(
+                    call(request.role_session_name("eksact").send()).await?.credentials,
+                    "credentials",
+                )?;
                 let (session, expiry) = (Some(keys.session_token), keys.expiration.try_into().ok());
-                aws_credential_types::Credentials::new(keys.access_key_id, keys.secret_access_key, session, expiry, "role")
+                aws_credential_types::Credentials::new(
+                    keys.access_key_id,
+                    keys.secret_access_key,
+                    session,
+                    expiry,
+                    "role",
+                )
             }
         };
         let end = (SystemTime::now() + LIFETIME).min(keys.expiry().unwrap_or(SystemTime::now() + LIFETIME));
-        let presigned = self.presign(keys).await.map_err(|error| Failure::new(format!("cannot sign a token: {error}")))?;
+        let presigned = self
+            .presign(keys)
+            .await
+            .map_err(|error| Failure::new(format!("cannot sign a token: {error}")))?;
         let expires = Timestamp::try_from(end).map_err(|error| Failure::new(error.to_string()))?;
         Ok(ClusterToken { bearer: format!("k8s-aws-v1.{}", URL_SAFE_NO_PAD.encode(presigned)), expires })
     }
 
-    async fn presign(&self, keys: aws_credential_types::Credentials) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    async fn presign(
+        &self,
+        keys: aws_credential_types::Credentials,
+    ) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
         // Always the region's public STS host, whatever endpoint we use: the cluster calls it.
         let region = &self.platform.region;
-        let endpoint = DefaultResolver::new().resolve_endpoint(&Params::builder().region(region).build()?).await?;
+        let endpoint =
+            DefaultResolver::new().resolve_endpoint(&Params::builder().region(region).build()?).await?;
         let mut url = url::Url::parse(endpoint.url())?;
         url.set_query(Some("Action=GetCallerIdentity&Version=2011-06-15"));
 
@@ -56,7 +72,8 @@ impl Aws {
         let headers = std::iter::once(("x-k8s-aws-id", self.cluster.as_ref()));
         let request = SignableRequest::new("GET", url.as_str(), headers, SignableBody::Bytes(&[]))?;
         let (instructions, _) = sign(request, &params)?.into_parts();
-        url.query_pairs_mut().extend_pairs(instructions.params().iter().map(|(key, value)| (key, value.as_ref())));
+        url.query_pairs_mut()
+            .extend_pairs(instructions.params().iter().map(|(key, value)| (key, value.as_ref())));
         Ok(url.into())
     }
 }

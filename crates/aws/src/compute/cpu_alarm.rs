@@ -30,7 +30,11 @@ impl CpuAlarm {
             .metric_name("CPUUtilization")
             .statistic(Statistic::Average)
             .dimensions(Dimension::builder().name(GROUP).value(cx.get(&self.group)?).build())
-            .comparison_operator(if self.is_high { GreaterThanOrEqualToThreshold } else { LessThanOrEqualToThreshold })
+            .comparison_operator(if self.is_high {
+                GreaterThanOrEqualToThreshold
+            } else {
+                LessThanOrEqualToThreshold
+            })
             .set_threshold(self.percent.parse().ok())
             .period(self.period_seconds)
             .evaluation_periods(self.periods)
@@ -61,24 +65,40 @@ impl Kind for CpuAlarm {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.cloudwatch().describe_alarms().alarm_name_prefix(aws.platform.stem()).max_records(100);
+        let request =
+            aws.cloudwatch().describe_alarms().alarm_name_prefix(aws.platform.stem()).max_records(100);
         let pages = call(request.into_paginator().send().try_collect()).await?;
         let is_wanted = |name: &String| scope.is_thorough() || scope.named().contains(name);
-        let alarms = pages.iter().flat_map(|page| page.metric_alarms()).filter(|it| it.alarm_name.as_ref().is_some_and(is_wanted));
+        let alarms = pages
+            .iter()
+            .flat_map(|page| page.metric_alarms())
+            .filter(|it| it.alarm_name.as_ref().is_some_and(is_wanted));
         each(alarms.collect::<Vec<_>>(), async |alarm| {
-            let reply = maybe(aws.cloudwatch().list_tags_for_resource().set_resource_arn(alarm.alarm_arn.clone()).send()).await?;
+            let reply = maybe(
+                aws.cloudwatch().list_tags_for_resource().set_resource_arn(alarm.alarm_arn.clone()).send(),
+            )
+            .await?;
             let Some(reply) = reply else { return Ok(None) };
             let name = alarm.alarm_name.clone().unwrap_or_default();
             let config = Self {
                 name: name.clone(),
-                group: late(alarm.dimensions().iter().find(|it| it.name() == Some(GROUP)).and_then(|it| it.value())),
+                group: late(
+                    alarm.dimensions().iter().find(|it| it.name() == Some(GROUP)).and_then(|it| it.value()),
+                ),
                 is_high: alarm.comparison_operator().is_some_and(|it| it.as_str().starts_with("Greater")),
                 percent: alarm.threshold.unwrap_or_default().to_string(),
                 period_seconds: alarm.period.unwrap_or_default(),
                 periods: alarm.evaluation_periods.unwrap_or_default(),
-                actions: lates(if alarm.actions_enabled == Some(false) { &[] } else { alarm.alarm_actions() }),
+                actions: lates(if alarm.actions_enabled == Some(false) {
+                    &[]
+                } else {
+                    alarm.alarm_actions()
+                }),
             };
-            let tags = reply.tags().iter().filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())));
+            let tags = reply
+                .tags()
+                .iter()
+                .filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())));
             Ok(Some(Live::new(name, config, tags.collect()).with(Self::ARN, alarm.alarm_arn())))
         })
         .await
@@ -98,7 +118,10 @@ impl Kind for CpuAlarm {
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         let arn = required(live.get(Self::ARN), "alarm ARN")?;
-        let (tag, untag) = (aws.cloudwatch().tag_resource().resource_arn(&arn), aws.cloudwatch().untag_resource().resource_arn(&arn));
+        let (tag, untag) = (
+            aws.cloudwatch().tag_resource().resource_arn(&arn),
+            aws.cloudwatch().untag_resource().resource_arn(&arn),
+        );
         retag!(tag.set_tags(write_tags(&set)), untag.set_tag_keys(some(remove.clone())); set, remove)
     }
 }

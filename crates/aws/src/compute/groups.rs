@@ -15,23 +15,41 @@ pub(super) async fn describe(aws: &Aws, scope: &Scope, is_managed: bool) -> Resu
     let request = || aws.autoscaling().describe_auto_scaling_groups().max_records(100);
     let requests = match scope {
         Scope::Ours { .. } => {
-            let ours = Filter::builder().name(format!("tag:{}", marks::PLATFORM)).values(aws.platform.to_string());
+            let ours =
+                Filter::builder().name(format!("tag:{}", marks::PLATFORM)).values(aws.platform.to_string());
             vec![request().filters(ours.build())]
         }
         Scope::Ids(names) => {
             let names = Vec::from_iter(names.iter().cloned());
-            names.chunks(MOST_NAMES).map(|names| request().set_auto_scaling_group_names(Some(names.to_vec()))).collect()
+            names
+                .chunks(MOST_NAMES)
+                .map(|names| request().set_auto_scaling_group_names(Some(names.to_vec())))
+                .collect()
         }
     };
-    let pages = each(requests, async |request| call(request.into_paginator().items().send().try_collect()).await.map(Some)).await?;
-    Ok(pages.into_iter().flatten().filter(|group| read_tags(group).contains_key("eks:nodegroup-name") == is_managed).collect())
+    let pages = each(requests, async |request| {
+        call(request.into_paginator().items().send().try_collect()).await.map(Some)
+    })
+    .await?;
+    Ok(pages
+        .into_iter()
+        .flatten()
+        .filter(|group| read_tags(group).contains_key("eks:nodegroup-name") == is_managed)
+        .collect())
 }
 
 pub(super) fn read_tags(group: &AutoScalingGroup) -> Tags {
-    group.tags().iter().filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))).collect()
+    group
+        .tags()
+        .iter()
+        .filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())))
+        .collect()
 }
 
-pub(super) fn write_tags<'a>(group: &str, tags: impl IntoIterator<Item = (&'a String, Option<&'a String>)>) -> Option<Vec<Tag>> {
+pub(super) fn write_tags<'a>(
+    group: &str,
+    tags: impl IntoIterator<Item = (&'a String, Option<&'a String>)>,
+) -> Option<Vec<Tag>> {
     some(tags.into_iter().map(|(key, value)| {
         let tag = Tag::builder().resource_type("auto-scaling-group").resource_id(group).key(key);
         tag.set_value(value.cloned()).set_propagate_at_launch(value.map(|_| reaches_nodes(key))).build()
@@ -59,20 +77,38 @@ pub(super) async fn retag(aws: &Aws, group: &ScalingGroupName, set: Tags, remove
             ec2::retag(aws, ids, &set_on_nodes, &remove_from_nodes).await?;
         }
     }
-    let tag = aws.autoscaling().create_or_update_tags().set_tags(write_tags(group.as_ref(), set.iter().map(|(key, value)| (key, Some(value)))));
-    let untag = aws.autoscaling().delete_tags().set_tags(write_tags(group.as_ref(), remove.iter().map(|key| (key, None))));
+    let tag = aws
+        .autoscaling()
+        .create_or_update_tags()
+        .set_tags(write_tags(group.as_ref(), set.iter().map(|(key, value)| (key, Some(value)))));
+    let untag = aws
+        .autoscaling()
+        .delete_tags()
+        .set_tags(write_tags(group.as_ref(), remove.iter().map(|key| (key, None))));
     retag!(tag, untag; set, remove)
 }
 
 /// Leaves out volumes that outlive a node, which belong to its pods.
 async fn nodes_and_their_parts(aws: &Aws, group: &ScalingGroupName) -> Result<Vec<String>> {
-    let request = aws.ec2().describe_instances().filters(ec2::filter("tag:aws:autoscaling:groupName", [group]));
-    let request = request.filters(ec2::filter("instance-state-name", ["pending", "running", "stopping", "stopped"]));
+    let request =
+        aws.ec2().describe_instances().filters(ec2::filter("tag:aws:autoscaling:groupName", [group]));
+    let request =
+        request.filters(ec2::filter("instance-state-name", ["pending", "running", "stopping", "stopped"]));
     let reservations = call(request.into_paginator().items().send().try_collect()).await?;
     let ids = reservations.iter().flat_map(|it| it.instances()).flat_map(|instance| {
-        let disks = instance.block_device_mappings().iter().filter_map(|it| it.ebs()).filter(|ebs| ebs.delete_on_termination == Some(true));
-        let interfaces = instance.network_interfaces().iter().filter(|it| it.attachment().is_some_and(|it| it.device_index == Some(0)));
-        [instance.instance_id()].into_iter().chain(disks.map(|ebs| ebs.volume_id())).chain(interfaces.map(|it| it.network_interface_id()))
+        let disks = instance
+            .block_device_mappings()
+            .iter()
+            .filter_map(|it| it.ebs())
+            .filter(|ebs| ebs.delete_on_termination == Some(true));
+        let interfaces = instance
+            .network_interfaces()
+            .iter()
+            .filter(|it| it.attachment().is_some_and(|it| it.device_index == Some(0)));
+        [instance.instance_id()]
+            .into_iter()
+            .chain(disks.map(|ebs| ebs.volume_id()))
+            .chain(interfaces.map(|it| it.network_interface_id()))
     });
     Ok(ids.flatten().map(str::to_owned).collect())
 }

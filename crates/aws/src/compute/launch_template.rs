@@ -1,8 +1,9 @@
 use aws_sdk_ec2::types::{
-    LaunchTemplateBlockDeviceMapping, LaunchTemplateBlockDeviceMappingRequest, LaunchTemplateEbsBlockDeviceRequest,
-    LaunchTemplateIamInstanceProfileSpecificationRequest, LaunchTemplateInstanceMetadataOptionsRequest,
-    LaunchTemplateInstanceNetworkInterfaceSpecificationRequest, LaunchTemplateTagSpecificationRequest,
-    LaunchTemplatesMonitoringRequest, RequestLaunchTemplateData, ResourceType, ResponseLaunchTemplateData,
+    LaunchTemplateBlockDeviceMapping, LaunchTemplateBlockDeviceMappingRequest,
+    LaunchTemplateEbsBlockDeviceRequest, LaunchTemplateIamInstanceProfileSpecificationRequest,
+    LaunchTemplateInstanceMetadataOptionsRequest, LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
+    LaunchTemplateTagSpecificationRequest, LaunchTemplatesMonitoringRequest, RequestLaunchTemplateData,
+    ResourceType, ResponseLaunchTemplateData,
 };
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -78,11 +79,21 @@ impl LaunchTemplate {
                 .delete_on_termination(true);
             LaunchTemplateBlockDeviceMappingRequest::builder().device_name(device).ebs(ebs.build()).build()
         };
-        let tags = self.node_tags.iter().map(|(key, value)| Ok((key.clone(), cx.text(value)?))).collect::<Result<Tags>>()?;
-        let tagged = [ResourceType::Instance, ResourceType::Volume, ResourceType::NetworkInterface].map(|resource| {
-            let tags = ec2::write_tags(&tags)?;
-            Some(LaunchTemplateTagSpecificationRequest::builder().resource_type(resource).set_tags(Some(tags)).build())
-        });
+        let tags = self
+            .node_tags
+            .iter()
+            .map(|(key, value)| Ok((key.clone(), cx.text(value)?)))
+            .collect::<Result<Tags>>()?;
+        let tagged =
+            [ResourceType::Instance, ResourceType::Volume, ResourceType::NetworkInterface].map(|resource| {
+                let tags = ec2::write_tags(&tags)?;
+                Some(
+                    LaunchTemplateTagSpecificationRequest::builder()
+                        .resource_type(resource)
+                        .set_tags(Some(tags))
+                        .build(),
+                )
+            });
         let metadata = LaunchTemplateInstanceMetadataOptionsRequest::builder()
             .http_endpoint("enabled".into())
             .http_tokens(if self.requires_tokens { "required" } else { "optional" }.into())
@@ -102,8 +113,15 @@ impl LaunchTemplate {
         Ok(match self.public_address {
             None => data.set_security_group_ids(groups),
             Some(is_public) => {
-                let interface = LaunchTemplateInstanceNetworkInterfaceSpecificationRequest::builder().device_index(0);
-                data.network_interfaces(interface.associate_public_ip_address(is_public).delete_on_termination(true).set_groups(groups).build())
+                let interface =
+                    LaunchTemplateInstanceNetworkInterfaceSpecificationRequest::builder().device_index(0);
+                data.network_interfaces(
+                    interface
+                        .associate_public_ip_address(is_public)
+                        .delete_on_termination(true)
+                        .set_groups(groups)
+                        .build(),
+                )
             }
         }
         .build())
@@ -177,34 +195,70 @@ impl Kind for LaunchTemplate {
         let request = aws.ec2().describe_launch_templates().filters(ec2::ours(aws));
         let mut templates = call(request.into_paginator().items().send().try_collect()).await?;
         if let Scope::Ids(ids) = scope {
-            templates.retain(|template| template.launch_template_id.as_ref().is_some_and(|id| ids.contains(id)));
+            templates
+                .retain(|template| template.launch_template_id.as_ref().is_some_and(|id| ids.contains(id)));
         }
         each(templates, async |template| {
             let id = required(template.launch_template_id(), "template id")?;
-            let reply = maybe(aws.ec2().describe_launch_template_versions().launch_template_id(id).versions("$Latest").send()).await?;
-            let Some(newest) = reply.and_then(|reply| reply.launch_template_versions?.pop()) else { return Ok(None) };
-            let (tags, version) = (ec2::read_tags(template.tags()), required(newest.version_number, "version number")?.to_string());
-            let revision = newest.version_description().and_then(|text| text.strip_prefix(SAME_NODES_AS)).unwrap_or(&version);
+            let reply = maybe(
+                aws.ec2()
+                    .describe_launch_template_versions()
+                    .launch_template_id(id)
+                    .versions("$Latest")
+                    .send(),
+            )
+            .await?;
+            let Some(newest) = reply.and_then(|reply| reply.launch_template_versions?.pop()) else {
+                return Ok(None);
+            };
+            let (tags, version) = (
+                ec2::read_tags(template.tags()),
+                required(newest.version_number, "version number")?.to_string(),
+            );
+            let revision = newest
+                .version_description()
+                .and_then(|text| text.strip_prefix(SAME_NODES_AS))
+                .unwrap_or(&version);
             let name = template.launch_template_name.clone().unwrap_or_default();
             let config = decode(name, required(newest.launch_template_data(), "template data")?, &tags);
-            Ok(Some(Live::new(id, config, tags).with(Self::REVISION, Some(revision)).with(Self::VERSION, Some(&version))))
+            Ok(Some(
+                Live::new(id, config, tags)
+                    .with(Self::REVISION, Some(revision))
+                    .with(Self::VERSION, Some(&version)),
+            ))
         })
         .await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<LaunchTemplateId> {
         let request = aws.ec2().create_launch_template().set_launch_template_name(self.name(cx.generation()));
-        let request = request.launch_template_data(self.data(cx)?).tag_specifications(ec2::tagged(ResourceType::LaunchTemplate, cx.tags()));
-        Ok(required(call(request.send()).await?.launch_template.and_then(|it| it.launch_template_id), "template id")?.into())
+        let request = request
+            .launch_template_data(self.data(cx)?)
+            .tag_specifications(ec2::tagged(ResourceType::LaunchTemplate, cx.tags()));
+        Ok(required(
+            call(request.send()).await?.launch_template.and_then(|it| it.launch_template_id),
+            "template id",
+        )?
+        .into())
     }
 
     /// The new version has no source version, so that it inherits nothing that the file has dropped.
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        let outdates = |output: &str| cx.changes().iter().any(|change| Self::outdates(change).contains(&output));
+        let outdates =
+            |output: &str| cx.changes().iter().any(|change| Self::outdates(change).contains(&output));
         if outdates(Self::VERSION.name) {
             let revision = live.get(Self::REVISION).filter(|_| !outdates(Self::REVISION.name));
-            let request = aws.ec2().create_launch_template_version().launch_template_id(&live.id).launch_template_data(self.data(cx)?);
-            call(request.set_version_description(revision.map(|number| format!("{SAME_NODES_AS}{number}"))).send()).await?;
+            let request = aws
+                .ec2()
+                .create_launch_template_version()
+                .launch_template_id(&live.id)
+                .launch_template_data(self.data(cx)?);
+            call(
+                request
+                    .set_version_description(revision.map(|number| format!("{SAME_NODES_AS}{number}")))
+                    .send(),
+            )
+            .await?;
         }
         Ok(())
     }
@@ -230,7 +284,8 @@ fn decode(name: String, data: &ResponseLaunchTemplateData, tags: &Tags) -> Launc
         Some((mapping.device_name.clone()?, disk))
     };
     let (interface, metadata) = (data.network_interfaces().first(), data.metadata_options());
-    let instance_tags = data.tag_specifications().iter().filter(|it| it.resource_type == Some(ResourceType::Instance));
+    let instance_tags =
+        data.tag_specifications().iter().filter(|it| it.resource_type == Some(ResourceType::Instance));
     let user_data = STANDARD.decode(data.user_data().unwrap_or_default()).unwrap_or_default();
     LaunchTemplate {
         name,
@@ -245,6 +300,9 @@ fn decode(name: String, data: &ResponseLaunchTemplateData, tags: &Tags) -> Launc
         hop_limit: metadata.and_then(|it| it.http_put_response_hop_limit).unwrap_or_default(),
         detailed_monitoring: data.monitoring().and_then(|it| it.enabled).unwrap_or_default(),
         user_data: UserData::decode(&String::from_utf8_lossy(&user_data)),
-        node_tags: instance_tags.flat_map(|it| ec2::read_tags(it.tags())).map(|(key, value)| (key, value.into())).collect(),
+        node_tags: instance_tags
+            .flat_map(|it| ec2::read_tags(it.tags()))
+            .map(|(key, value)| (key, value.into()))
+            .collect(),
     }
 }

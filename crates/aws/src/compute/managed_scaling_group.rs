@@ -29,7 +29,8 @@ impl Kind for ManagedScalingGroup {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let found = groups::describe(aws, scope, true).await?;
         each(found.iter().filter(|group| group.status.is_none()), async |group| {
-            let (name, tags) = (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
+            let (name, tags) =
+                (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
             let settings = GroupSettings::read(aws, group, &tags).await?;
             let config = Self { group: Late::new(name), settings, size: Some(groups::size(group)) };
             Ok(tags.contains_key(marks::PLATFORM).then(|| Live::new(name, config, tags)))

@@ -1,6 +1,6 @@
 use aws_sdk_autoscaling::types::{
-    AutoScalingGroup, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides, LaunchTemplateSpecification,
-    LifecycleHookSpecification, MixedInstancesPolicy, ScalingActivityStatusCode,
+    AutoScalingGroup, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides,
+    LaunchTemplateSpecification, LifecycleHookSpecification, MixedInstancesPolicy, ScalingActivityStatusCode,
 };
 
 use super::{GroupSettings, Hook, Size, groups};
@@ -38,16 +38,26 @@ impl ScalingGroup {
 
     /// Always a mix, even of one type, so that adding a second needs no new group.
     fn mix(&self, cx: &Context) -> Result<MixedInstancesPolicy> {
-        let template = LaunchTemplateSpecification::builder().launch_template_id(cx.get(&self.template)?).version(cx.get(&self.template_version)?);
-        let types = self.instance_types.iter().map(|name| LaunchTemplateOverrides::builder().instance_type(name).build());
+        let template = LaunchTemplateSpecification::builder()
+            .launch_template_id(cx.get(&self.template)?)
+            .version(cx.get(&self.template_version)?);
+        let types = self
+            .instance_types
+            .iter()
+            .map(|name| LaunchTemplateOverrides::builder().instance_type(name).build());
         let distribution = InstancesDistribution::builder()
             .on_demand_base_capacity(self.purchase.on_demand_base)
             .on_demand_percentage_above_base_capacity(self.purchase.on_demand_percent)
             .spot_allocation_strategy("price-capacity-optimized")
             // An empty price removes the cap.
             .spot_max_price(self.purchase.max_spot_price.clone().unwrap_or_default());
-        let template = LaunchTemplate::builder().launch_template_specification(template.build()).set_overrides(some(types));
-        Ok(MixedInstancesPolicy::builder().launch_template(template.build()).instances_distribution(distribution.build()).build())
+        let template = LaunchTemplate::builder()
+            .launch_template_specification(template.build())
+            .set_overrides(some(types));
+        Ok(MixedInstancesPolicy::builder()
+            .launch_template(template.build())
+            .instances_distribution(distribution.build())
+            .build())
     }
 }
 
@@ -68,7 +78,17 @@ impl Kind for ScalingGroup {
     type Id = ScalingGroupName;
 
     fn fields(&self) -> Fields {
-        let Self { cluster, name, subnets, template, template_version, instance_types, purchase, size, settings } = self;
+        let Self {
+            cluster,
+            name,
+            subnets,
+            template,
+            template_version,
+            instance_types,
+            purchase,
+            size,
+            settings,
+        } = self;
         let Purchase { on_demand_base, on_demand_percent, max_spot_price } = purchase;
         let fields = Fields::new()
             .input("cluster", cluster)
@@ -89,7 +109,9 @@ impl Kind for ScalingGroup {
 
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
         match change.field {
-            "templateVersion" | "instanceTypes" => Verdict::Notable(Class::Update, "new nodes get this; running nodes are not replaced".into()),
+            "templateVersion" | "instanceTypes" => {
+                Verdict::Notable(Class::Update, "new nodes get this; running nodes are not replaced".into())
+            }
             _ => self.size.judge(&live.size, change),
         }
     }
@@ -97,8 +119,10 @@ impl Kind for ScalingGroup {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let found = groups::describe(aws, scope, false).await?;
         each(&found, async |group| {
-            let (name, tags) = (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
-            let (settings, status) = tokio::try_join!(GroupSettings::read(aws, group, &tags), status(aws, group))?;
+            let (name, tags) =
+                (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
+            let (settings, status) =
+                tokio::try_join!(GroupSettings::read(aws, group, &tags), status(aws, group))?;
             let arn = |policy| settings.policies.get(policy).and_then(|it| it.arn.clone());
             let (scale_out, scale_in) = (arn(Self::SCALE_OUT), arn(Self::SCALE_IN));
             let live = Live::new(name, decode(aws, name, group, settings), tags).with_status(status);
@@ -111,9 +135,14 @@ impl Kind for ScalingGroup {
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<ScalingGroupName> {
         let name = numbered(&self.name, cx.generation());
         let hook = |(name, hook): (String, Hook)| {
-            let spec = LifecycleHookSpecification::builder().lifecycle_hook_name(name).lifecycle_transition(hook.transition);
+            let spec = LifecycleHookSpecification::builder()
+                .lifecycle_hook_name(name)
+                .lifecycle_transition(hook.transition);
             let spec = spec.heartbeat_timeout(hook.timeout_seconds).default_result(hook.default_result);
-            spec.set_notification_target_arn(hook.notify).set_role_arn(hook.role).set_notification_metadata(hook.metadata).build()
+            spec.set_notification_target_arn(hook.notify)
+                .set_role_arn(hook.role)
+                .set_notification_metadata(hook.metadata)
+                .build()
         };
         let request = aws
             .autoscaling()
@@ -132,7 +161,14 @@ impl Kind for ScalingGroup {
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let any = |fields: &[&str]| fields.iter().any(|field| cx.changed(field));
-        let is_mixed_anew = any(&["template", "templateVersion", "instanceTypes", "onDemandBase", "onDemandPercent", "maxSpotPrice"]);
+        let is_mixed_anew = any(&[
+            "template",
+            "templateVersion",
+            "instanceTypes",
+            "onDemandBase",
+            "onDemandPercent",
+            "maxSpotPrice",
+        ]);
         let size = any(&["min", "max"]).then_some(self.size);
         if is_mixed_anew || size.is_some() || cx.changed("subnets") {
             let request = aws.autoscaling().update_auto_scaling_group().auto_scaling_group_name(&live.id);
@@ -148,7 +184,15 @@ impl Kind for ScalingGroup {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.autoscaling().delete_auto_scaling_group().auto_scaling_group_name(&live.id).force_delete(true).send()).await.map(drop)
+        maybe(
+            aws.autoscaling()
+                .delete_auto_scaling_group()
+                .auto_scaling_group_name(&live.id)
+                .force_delete(true)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
@@ -159,7 +203,11 @@ impl Kind for ScalingGroup {
 /// A group that is short of instances says why only in its activities.
 async fn status(aws: &Aws, group: &AutoScalingGroup) -> Result<Status> {
     let is_up = |state: &str| matches!(state, "InService" | "Pending:Wait" | "Standby");
-    let up = group.instances().iter().filter(|it| it.lifecycle_state().is_some_and(|state| is_up(state.as_str()))).count();
+    let up = group
+        .instances()
+        .iter()
+        .filter(|it| it.lifecycle_state().is_some_and(|state| is_up(state.as_str())))
+        .count();
     let wanted = usize::try_from(group.desired_capacity.unwrap_or_default()).unwrap_or_default();
     let cannot_launch = group.suspended_processes().iter().any(|it| it.process_name() == Some("Launch"));
     if group.status.is_some() {
@@ -167,27 +215,48 @@ async fn status(aws: &Aws, group: &AutoScalingGroup) -> Result<Status> {
     } else if up >= wanted || cannot_launch {
         return Ok(Status::Ready);
     }
-    let request = aws.autoscaling().describe_scaling_activities().set_auto_scaling_group_name(group.auto_scaling_group_name.clone());
-    let latest = maybe(request.max_records(1).send()).await?.and_then(|reply| reply.activities?.into_iter().next());
-    let failure = latest.filter(|it| it.status_code == Some(ScalingActivityStatusCode::Failed)).and_then(|it| it.status_message);
-    Ok(Status::Degraded(format!("{up} of {wanted} instances are in service{}", failure.map(|why| format!(": {why}")).unwrap_or_default())))
+    let request = aws
+        .autoscaling()
+        .describe_scaling_activities()
+        .set_auto_scaling_group_name(group.auto_scaling_group_name.clone());
+    let latest =
+        maybe(request.max_records(1).send()).await?.and_then(|reply| reply.activities?.into_iter().next());
+    let failure = latest
+        .filter(|it| it.status_code == Some(ScalingActivityStatusCode::Failed))
+        .and_then(|it| it.status_message);
+    Ok(Status::Degraded(format!(
+        "{up} of {wanted} instances are in service{}",
+        failure.map(|why| format!(": {why}")).unwrap_or_default()
+    )))
 }
 
 fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettings) -> ScalingGroup {
     let mix = group.mixed_instances_policy();
-    let (launch, distribution) = (mix.and_then(|it| it.launch_template()), mix.and_then(|it| it.instances_distribution()));
+    let (launch, distribution) =
+        (mix.and_then(|it| it.launch_template()), mix.and_then(|it| it.instances_distribution()));
     let template = launch.and_then(|it| it.launch_template_specification());
     let price = distribution.and_then(|it| it.spot_max_price()?.parse::<f64>().ok());
     ScalingGroup {
         cluster: aws.cluster_ref(),
         name: name.to_owned(),
-        subnets: group.vpc_zone_identifier().unwrap_or_default().split(',').map(|id| Late::new(id.trim())).collect(),
+        subnets: group
+            .vpc_zone_identifier()
+            .unwrap_or_default()
+            .split(',')
+            .map(|id| Late::new(id.trim()))
+            .collect(),
         template: late(template.and_then(|it| it.launch_template_id())),
         template_version: late(template.and_then(|it| it.version())),
-        instance_types: launch.into_iter().flat_map(|it| it.overrides()).filter_map(|it| it.instance_type.clone()).collect(),
+        instance_types: launch
+            .into_iter()
+            .flat_map(|it| it.overrides())
+            .filter_map(|it| it.instance_type.clone())
+            .collect(),
         purchase: Purchase {
             on_demand_base: distribution.and_then(|it| it.on_demand_base_capacity).unwrap_or_default(),
-            on_demand_percent: distribution.and_then(|it| it.on_demand_percentage_above_base_capacity).unwrap_or(100),
+            on_demand_percent: distribution
+                .and_then(|it| it.on_demand_percentage_above_base_capacity)
+                .unwrap_or(100),
             max_spot_price: price.map(|price| price.to_string()),
         },
         size: groups::size(group),

@@ -44,7 +44,11 @@ pub struct Hook {
 impl ToValue for Schedule {
     fn to_value(&self) -> Value {
         let Self { cron, time_zone, size } = self;
-        Value::record([("cron", cron.to_value()), ("timeZone", time_zone.to_value()), ("size", size.to_value())])
+        Value::record([
+            ("cron", cron.to_value()),
+            ("timeZone", time_zone.to_value()),
+            ("size", size.to_value()),
+        ])
     }
 }
 
@@ -83,20 +87,28 @@ impl GroupSettings {
     /// Spends a call only on the settings of which the group's ledgers say that we have some.
     pub(super) async fn read(aws: &Aws, group: &AutoScalingGroup, tags: &Tags) -> Result<Self> {
         let (api, name) = (aws.autoscaling(), group.auto_scaling_group_name().unwrap_or_default());
-        let schedules = api.describe_scheduled_actions().auto_scaling_group_name(name).into_paginator().items();
+        let schedules =
+            api.describe_scheduled_actions().auto_scaling_group_name(name).into_paginator().items();
         let policies = api.describe_policies().auto_scaling_group_name(name).into_paginator().items();
         let hooks = api.describe_lifecycle_hooks().auto_scaling_group_name(name);
         let (schedules, policies, hooks) = tokio::try_join!(
             if_owned(tags, "schedules", async { maybe(schedules.send().try_collect()).await }),
             if_owned(tags, "policies", async { maybe(policies.send().try_collect()).await }),
-            if_owned(tags, "hooks", async { Ok(maybe(hooks.send()).await?.and_then(|reply| reply.lifecycle_hooks)) }),
+            if_owned(tags, "hooks", async {
+                Ok(maybe(hooks.send()).await?.and_then(|reply| reply.lifecycle_hooks))
+            }),
         )?;
         let schedules = schedules.into_iter().filter_map(|it| {
-            let (cron, time_zone) = (it.recurrence.unwrap_or_default(), it.time_zone.unwrap_or_else(|| "Etc/UTC".into()));
-            Some((it.scheduled_action_name?, Schedule { cron, time_zone, size: Size::of(it.min_size, it.max_size, it.desired_capacity) }))
+            let (cron, time_zone) =
+                (it.recurrence.unwrap_or_default(), it.time_zone.unwrap_or_else(|| "Etc/UTC".into()));
+            Some((
+                it.scheduled_action_name?,
+                Schedule { cron, time_zone, size: Size::of(it.min_size, it.max_size, it.desired_capacity) },
+            ))
         });
         let policies = policies.into_iter().filter_map(|it| {
-            let (step, cooldown_seconds) = (it.scaling_adjustment.unwrap_or_default(), it.cooldown.unwrap_or_default());
+            let (step, cooldown_seconds) =
+                (it.scaling_adjustment.unwrap_or_default(), it.cooldown.unwrap_or_default());
             Some((it.policy_name?, ScalingPolicy { step, cooldown_seconds, arn: it.policy_arn }))
         });
         let hooks = hooks.into_iter().filter_map(|it| {
@@ -124,50 +136,114 @@ impl GroupSettings {
         let api = aws.autoscaling();
         for entry in cx.entries("schedules") {
             if let Some(Schedule { cron, time_zone, size }) = self.schedules.get(entry.key) {
-                let request = api.put_scheduled_update_group_action().auto_scaling_group_name(group).scheduled_action_name(entry.key);
+                let request = api
+                    .put_scheduled_update_group_action()
+                    .auto_scaling_group_name(group)
+                    .scheduled_action_name(entry.key);
                 let request = request.recurrence(cron).time_zone(time_zone);
-                call(request.min_size(size.min).max_size(size.max).desired_capacity(size.desired).send()).await?;
+                call(request.min_size(size.min).max_size(size.max).desired_capacity(size.desired).send())
+                    .await?;
             } else {
-                maybe(api.delete_scheduled_action().auto_scaling_group_name(group).scheduled_action_name(entry.key).send()).await?;
+                maybe(
+                    api.delete_scheduled_action()
+                        .auto_scaling_group_name(group)
+                        .scheduled_action_name(entry.key)
+                        .send(),
+                )
+                .await?;
             }
         }
         for entry in cx.entries("policies") {
             if let Some(policy) = self.policies.get(entry.key) {
-                let request = api.put_scaling_policy().auto_scaling_group_name(group).policy_name(entry.key).policy_type("SimpleScaling");
-                call(request.adjustment_type("ChangeInCapacity").scaling_adjustment(policy.step).cooldown(policy.cooldown_seconds).send()).await?;
+                let request = api
+                    .put_scaling_policy()
+                    .auto_scaling_group_name(group)
+                    .policy_name(entry.key)
+                    .policy_type("SimpleScaling");
+                call(
+                    request
+                        .adjustment_type("ChangeInCapacity")
+                        .scaling_adjustment(policy.step)
+                        .cooldown(policy.cooldown_seconds)
+                        .send(),
+                )
+                .await?;
             } else {
-                maybe(api.delete_policy().auto_scaling_group_name(group).policy_name(entry.key).send()).await?;
+                maybe(api.delete_policy().auto_scaling_group_name(group).policy_name(entry.key).send())
+                    .await?;
             }
         }
         for entry in cx.entries("hooks") {
             // Putting a hook keeps whatever the call leaves out, so a changed one is made anew.
             if entry.exists {
-                maybe(api.delete_lifecycle_hook().auto_scaling_group_name(group).lifecycle_hook_name(entry.key).send()).await?;
+                maybe(
+                    api.delete_lifecycle_hook()
+                        .auto_scaling_group_name(group)
+                        .lifecycle_hook_name(entry.key)
+                        .send(),
+                )
+                .await?;
             }
             if let Some(hook) = self.hooks.get(entry.key).cloned() {
-                let request = api.put_lifecycle_hook().auto_scaling_group_name(group).lifecycle_hook_name(entry.key);
-                let request = request.lifecycle_transition(hook.transition).heartbeat_timeout(hook.timeout_seconds).default_result(hook.default_result);
-                call(request.set_notification_target_arn(hook.notify).set_role_arn(hook.role).set_notification_metadata(hook.metadata).send()).await?;
+                let request =
+                    api.put_lifecycle_hook().auto_scaling_group_name(group).lifecycle_hook_name(entry.key);
+                let request = request
+                    .lifecycle_transition(hook.transition)
+                    .heartbeat_timeout(hook.timeout_seconds)
+                    .default_result(hook.default_result);
+                call(
+                    request
+                        .set_notification_target_arn(hook.notify)
+                        .set_role_arn(hook.role)
+                        .set_notification_metadata(hook.metadata)
+                        .send(),
+                )
+                .await?;
             }
         }
         for entry in cx.entries("targetGroups") {
             if entry.value.is_some() {
-                call(api.attach_load_balancer_target_groups().auto_scaling_group_name(group).target_group_arns(entry.key).send()).await?;
+                call(
+                    api.attach_load_balancer_target_groups()
+                        .auto_scaling_group_name(group)
+                        .target_group_arns(entry.key)
+                        .send(),
+                )
+                .await?;
             } else {
-                call(api.detach_load_balancer_target_groups().auto_scaling_group_name(group).target_group_arns(entry.key).send()).await?;
+                call(
+                    api.detach_load_balancer_target_groups()
+                        .auto_scaling_group_name(group)
+                        .target_group_arns(entry.key)
+                        .send(),
+                )
+                .await?;
             }
         }
         for entry in cx.entries("suspended") {
             if entry.value.is_some() {
-                call(api.suspend_processes().auto_scaling_group_name(group).scaling_processes(entry.key).send()).await?;
+                call(
+                    api.suspend_processes()
+                        .auto_scaling_group_name(group)
+                        .scaling_processes(entry.key)
+                        .send(),
+                )
+                .await?;
             } else {
-                call(api.resume_processes().auto_scaling_group_name(group).scaling_processes(entry.key).send()).await?;
+                call(
+                    api.resume_processes().auto_scaling_group_name(group).scaling_processes(entry.key).send(),
+                )
+                .await?;
             }
         }
         Ok(())
     }
 }
 
-async fn if_owned<T>(tags: &Tags, field: &str, read: impl Future<Output = Result<Option<Vec<T>>>>) -> Result<Vec<T>> {
+async fn if_owned<T>(
+    tags: &Tags,
+    field: &str,
+    read: impl Future<Output = Result<Option<Vec<T>>>>,
+) -> Result<Vec<T>> {
     Ok(if marks::owns_any(tags, field) { read.await?.unwrap_or_default() } else { Vec::new() })
 }

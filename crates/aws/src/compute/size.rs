@@ -11,7 +11,11 @@ pub struct Size {
 
 impl Size {
     pub(crate) fn of(min: Option<i32>, max: Option<i32>, desired: Option<i32>) -> Self {
-        Self { min: min.unwrap_or_default(), max: max.unwrap_or_default(), desired: desired.unwrap_or_default() }
+        Self {
+            min: min.unwrap_or_default(),
+            max: max.unwrap_or_default(),
+            desired: desired.unwrap_or_default(),
+        }
     }
 
     pub(crate) fn fields(&self, fields: Fields) -> Fields {
@@ -32,12 +36,17 @@ impl Size {
 
     pub(crate) fn judge(&self, live: &Self, change: &Change) -> Verdict {
         match (change.field, self.clamp(live)) {
-            ("max", Some(size)) if size < live.desired => {
-                Verdict::Notable(Class::Update, format!("the group shrinks from {} nodes to {size}, whatever their disruption budgets", live.desired))
-            }
-            ("min", Some(size)) if size > live.desired => {
-                Verdict::Notable(Class::Update, format!("the group grows from {} nodes to {size}", live.desired))
-            }
+            ("max", Some(size)) if size < live.desired => Verdict::Notable(
+                Class::Update,
+                format!(
+                    "the group shrinks from {} nodes to {size}, whatever their disruption budgets",
+                    live.desired
+                ),
+            ),
+            ("min", Some(size)) if size > live.desired => Verdict::Notable(
+                Class::Update,
+                format!("the group grows from {} nodes to {size}", live.desired),
+            ),
             _ => Verdict::Routine,
         }
     }
@@ -45,6 +54,10 @@ impl Size {
 
 impl ToValue for Size {
     fn to_value(&self) -> Value {
-        Value::record([("min", self.min.to_value()), ("max", self.max.to_value()), ("desired", self.desired.to_value())])
+        Value::record([
+            ("min", self.min.to_value()),
+            ("max", self.max.to_value()),
+            ("desired", self.desired.to_value()),
+        ])
     }
 }

@@ -65,16 +65,26 @@ impl UserData {
                     MimePart::Script(script) => Ok((SCRIPT, text(script)?)),
                 };
                 let bodies = parts.iter().map(body).collect::<Result<Vec<_>>>()?;
-                let is_unused = |n: &usize| bodies.iter().all(|(_, body)| !body.contains(&format!("--eksact-{n}")));
+                let is_unused =
+                    |n: &usize| bodies.iter().all(|(_, body)| !body.contains(&format!("--eksact-{n}")));
                 let number = (0..=usize::MAX).find(is_unused).unwrap_or_default();
-                let parts = bodies.iter().map(|(kind, body)| format!("\n--eksact-{number}\nContent-Type: {kind}\n\n{body}"));
-                Ok(Some(format!("{MIME_HEADER}{number}\"\n{}\n--eksact-{number}--\n", parts.collect::<String>())))
+                let parts = bodies
+                    .iter()
+                    .map(|(kind, body)| format!("\n--eksact-{number}\nContent-Type: {kind}\n\n{body}"));
+                Ok(Some(format!(
+                    "{MIME_HEADER}{number}\"\n{}\n--eksact-{number}--\n",
+                    parts.collect::<String>()
+                )))
             }
         }
     }
 
     pub(crate) fn decode(text: &str) -> Self {
-        let toml = || Some(Self::Toml(toml::from_str::<serde_json::Value>(text.strip_prefix(TOML_HEADER)?).ok()?.to_value()));
+        let toml = || {
+            Some(Self::Toml(
+                toml::from_str::<serde_json::Value>(text.strip_prefix(TOML_HEADER)?).ok()?.to_value(),
+            ))
+        };
         // Text that the file does not explain may hold anything.
         let plain = || if text.is_empty() { Self::None } else { Self::Plain(Text::from(text).concealed()) };
         Self::decode_mime(text).or_else(toml).unwrap_or_else(plain)
@@ -84,11 +94,18 @@ impl UserData {
         let (number, rest) = text.strip_prefix(MIME_HEADER)?.split_once("\"\n")?;
         let parts = rest.strip_suffix(&format!("\n--eksact-{number}--\n"))?;
         let part = |part: &str| match part.strip_prefix("Content-Type: ")?.split_once("\n\n")? {
-            (NODE_CONFIG, body) => Some(MimePart::NodeConfig(serde_json::from_str::<serde_json::Value>(body).ok()?.to_value())),
+            (NODE_CONFIG, body) => {
+                Some(MimePart::NodeConfig(serde_json::from_str::<serde_json::Value>(body).ok()?.to_value()))
+            }
             (SCRIPT, body) => Some(MimePart::Script(body.into())),
             _ => None,
         };
-        parts.split(&format!("\n--eksact-{number}\n")).skip(1).map(part).collect::<Option<_>>().map(Self::Mime)
+        parts
+            .split(&format!("\n--eksact-{number}\n"))
+            .skip(1)
+            .map(part)
+            .collect::<Option<_>>()
+            .map(Self::Mime)
     }
 }
 
@@ -100,8 +117,10 @@ mod tests {
 
     #[test]
     fn what_is_written_reads_back_the_same_whatever_the_text_holds() {
-        let hostile = "#!/bin/sh\n--eksact-0\nContent-Type: text/plain\n\n--eksact-1--\n\"quoted\" ünïcode\n\n";
-        let settings = json!({"settings": {"kubernetes": {"max-pods": 110, "node-labels": {"a.b/c": hostile}}}});
+        let hostile =
+            "#!/bin/sh\n--eksact-0\nContent-Type: text/plain\n\n--eksact-1--\n\"quoted\" ünïcode\n\n";
+        let settings =
+            json!({"settings": {"kubernetes": {"max-pods": 110, "node-labels": {"a.b/c": hostile}}}});
         for data in [
             UserData::Mime(vec![MimePart::Script(hostile.into()), MimePart::NodeConfig(settings.to_value())]),
             UserData::Toml(settings.to_value()),

@@ -34,7 +34,9 @@ impl Kind for AccessEntry {
 
     fn fields(&self) -> Fields {
         let Self { cluster, principal, principal_id, entry_type, username, groups, grants } = self;
-        let scope = |spaces: &BTreeSet<String>| if spaces.is_empty() { Self::WHOLE_CLUSTER.to_value() } else { spaces.to_value() };
+        let scope = |spaces: &BTreeSet<String>| {
+            if spaces.is_empty() { Self::WHOLE_CLUSTER.to_value() } else { spaces.to_value() }
+        };
         Fields::new()
             .replace("cluster", cluster)
             .replace("principal", principal)
@@ -43,7 +45,10 @@ impl Kind for AccessEntry {
             .replace("type", entry_type)
             .update("username", username)
             .update("groups", groups)
-            .shared("grants", grants.iter().map(|(policy, spaces)| (policy, scope(spaces))).collect::<BTreeMap<_, _>>())
+            .shared(
+                "grants",
+                grants.iter().map(|(policy, spaces)| (policy, scope(spaces))).collect::<BTreeMap<_, _>>(),
+            )
     }
 
     fn name(&self, _: u32) -> Option<String> {
@@ -61,13 +66,23 @@ impl Kind for AccessEntry {
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_access_entries().cluster_name(&aws.cluster).into_paginator().items();
-        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, |principal| read(aws, principal)).await
+        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, |principal| {
+            read(aws, principal)
+        })
+        .await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<Arn> {
         let principal = cx.get(&self.principal)?;
-        let request = aws.eks().create_access_entry().cluster_name(&aws.cluster).principal_arn(&principal).r#type(&self.entry_type);
-        let request = request.set_username(self.username.clone()).set_kubernetes_groups(some(self.groups.iter().cloned()));
+        let request = aws
+            .eks()
+            .create_access_entry()
+            .cluster_name(&aws.cluster)
+            .principal_arn(&principal)
+            .r#type(&self.entry_type);
+        let request = request
+            .set_username(self.username.clone())
+            .set_kubernetes_groups(some(self.groups.iter().cloned()));
         call(request.set_tags(write_map(cx.tags())).send()).await.map(|_| principal)
     }
 
@@ -76,13 +91,15 @@ impl Kind for AccessEntry {
         let (eks, grants) = (aws.eks(), cx.entries("grants"));
         for (policy, spaces) in grants.iter().filter_map(|grant| self.grants.get_key_value(grant.key)) {
             let kind = if spaces.is_empty() { AccessScopeType::Cluster } else { AccessScopeType::Namespace };
-            let scope = AccessScope::builder().r#type(kind).set_namespaces(some(spaces.iter().cloned())).build();
+            let scope =
+                AccessScope::builder().r#type(kind).set_namespaces(some(spaces.iter().cloned())).build();
             let request = eks.associate_access_policy().cluster_name(&aws.cluster).principal_arn(&live.id);
             call(request.policy_arn(policy).access_scope(scope).send()).await?;
         }
         if cx.changed("username") || cx.changed("groups") {
             let request = eks.update_access_entry().cluster_name(&aws.cluster).principal_arn(&live.id);
-            let request = request.username(self.username.clone().unwrap_or_else(|| default_username(&live.id)));
+            let request =
+                request.username(self.username.clone().unwrap_or_else(|| default_username(&live.id)));
             call(request.set_kubernetes_groups(Some(self.groups.iter().cloned().collect())).send()).await?;
         }
         for grant in grants.iter().filter(|grant| grant.value.is_none()) {
@@ -93,7 +110,9 @@ impl Kind for AccessEntry {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.eks().delete_access_entry().cluster_name(&aws.cluster).principal_arn(&live.id).send()).await.map(drop)
+        maybe(aws.eks().delete_access_entry().cluster_name(&aws.cluster).principal_arn(&live.id).send())
+            .await
+            .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
@@ -103,16 +122,20 @@ impl Kind for AccessEntry {
 
 async fn read(aws: &Aws, principal: String) -> Result<Option<Live<AccessEntry>>> {
     let describe = aws.eks().describe_access_entry().cluster_name(&aws.cluster).principal_arn(&principal);
-    let Some(entry) = maybe(describe.send()).await?.and_then(|reply| reply.access_entry) else { return Ok(None) };
+    let Some(entry) = maybe(describe.send()).await?.and_then(|reply| reply.access_entry) else {
+        return Ok(None);
+    };
     let (tags, entry_type) = (read_map(entry.tags()), entry.r#type().unwrap_or(AccessEntry::STANDARD));
     // EKS gives a node's entry its username, groups and rights.
     let is_standard = entry_type == AccessEntry::STANDARD;
     let mut policies = Vec::new();
     if is_standard {
-        let list = aws.eks().list_associated_access_policies().cluster_name(&aws.cluster).principal_arn(&principal);
+        let list =
+            aws.eks().list_associated_access_policies().cluster_name(&aws.cluster).principal_arn(&principal);
         policies = maybe(list.into_paginator().items().send().try_collect()).await?.unwrap_or_default();
     }
-    let spaces = |scope: Option<AccessScope>| scope.and_then(|it| it.namespaces).into_iter().flatten().collect();
+    let spaces =
+        |scope: Option<AccessScope>| scope.and_then(|it| it.namespaces).into_iter().flatten().collect();
     let default_username = default_username(&principal.clone().into());
     let config = AccessEntry {
         cluster: aws.cluster_ref(),
@@ -121,7 +144,10 @@ async fn read(aws: &Aws, principal: String) -> Result<Option<Live<AccessEntry>>>
         entry_type: entry_type.to_owned(),
         username: entry.username.clone().filter(|name| is_standard && *name != default_username),
         groups: entry.kubernetes_groups().iter().filter(|_| is_standard).cloned().collect(),
-        grants: policies.into_iter().filter_map(|it| Some((it.policy_arn?, spaces(it.access_scope)))).collect(),
+        grants: policies
+            .into_iter()
+            .filter_map(|it| Some((it.policy_arn?, spaces(it.access_scope))))
+            .collect(),
     };
     Ok(Some(Live::new(principal, config, tags).with(AccessEntry::ARN, entry.access_entry_arn())))
 }

@@ -22,7 +22,14 @@ impl Addon {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
 
     fn associations(&self, cx: &Context) -> Result<Vec<AddonPodIdentityAssociations>> {
-        let associate = |(account, role)| built(AddonPodIdentityAssociations::builder().service_account(account).role_arn(cx.get(role)?).build());
+        let associate = |(account, role)| {
+            built(
+                AddonPodIdentityAssociations::builder()
+                    .service_account(account)
+                    .role_arn(cx.get(role)?)
+                    .build(),
+            )
+        };
         self.pod_identities.iter().map(associate).collect()
     }
 }
@@ -37,7 +44,16 @@ impl Kind for Addon {
     type Id = String;
 
     fn fields(&self) -> Fields {
-        let Self { cluster, name, version, chosen_for, configuration, on_conflict: _, irsa_role, pod_identities } = self;
+        let Self {
+            cluster,
+            name,
+            version,
+            chosen_for,
+            configuration,
+            on_conflict: _,
+            irsa_role,
+            pod_identities,
+        } = self;
         Fields::new()
             .replace("cluster", cluster)
             .replace("name", name)
@@ -55,14 +71,21 @@ impl Kind for Addon {
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_addons().cluster_name(&aws.cluster).into_paginator().items();
-        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, |name| read(aws, name)).await
+        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, |name| read(aws, name))
+            .await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
         // Preserving applies to updates alone.
-        let conflicts = if self.on_conflict == "PRESERVE" { ResolveConflicts::None } else { self.on_conflict.into() };
+        let conflicts =
+            if self.on_conflict == "PRESERVE" { ResolveConflicts::None } else { self.on_conflict.into() };
         let is_configured = self.configuration.entries().is_some_and(|entries| !entries.is_empty());
-        let request = aws.eks().create_addon().cluster_name(&aws.cluster).addon_name(&self.name).addon_version(&self.version);
+        let request = aws
+            .eks()
+            .create_addon()
+            .cluster_name(&aws.cluster)
+            .addon_name(&self.name)
+            .addon_version(&self.version);
         let request = request
             .resolve_conflicts(conflicts)
             .set_configuration_values(is_configured.then_some(cx.json(&self.configuration)?.to_string()))
@@ -76,10 +99,17 @@ impl Kind for Addon {
             return Ok(());
         }
         // An absent list keeps the associations and an empty one deletes them; an absent role removes it.
-        let request = aws.eks().update_addon().cluster_name(&aws.cluster).addon_name(&live.id).addon_version(&self.version);
+        let request = aws
+            .eks()
+            .update_addon()
+            .cluster_name(&aws.cluster)
+            .addon_name(&live.id)
+            .addon_version(&self.version);
         let request = request
             .resolve_conflicts(self.on_conflict.into())
-            .set_configuration_values(cx.changed("configuration").then_some(cx.json(&self.configuration)?.to_string()))
+            .set_configuration_values(
+                cx.changed("configuration").then_some(cx.json(&self.configuration)?.to_string()),
+            )
             .set_service_account_role_arn(cx.optional(self.irsa_role.as_ref())?)
             .set_pod_identity_associations(cx.changed("podIdentities").then_some(self.associations(cx)?));
         let update = call(request.send()).await?.update;
@@ -112,12 +142,20 @@ async fn read(aws: &Aws, name: String) -> Result<Option<Live<Addon>>> {
         name: name.clone(),
         version: addon.addon_version.clone().unwrap_or_default(),
         chosen_for: marks::stamp(&tags, "chosenFor"),
-        configuration: parsed.map_or_else(|_| Text::from(text).concealed().to_value(), |json| json.to_value()),
+        configuration: parsed
+            .map_or_else(|_| Text::from(text).concealed().to_value(), |json| json.to_value()),
         on_conflict: "NONE",
         irsa_role: addon.service_account_role_arn().filter(|arn| !arn.is_empty()).map(Late::new),
-        pod_identities: identities.into_iter().map(|it| (it.config.service_account, it.config.role)).collect(),
+        pod_identities: identities
+            .into_iter()
+            .map(|it| (it.config.service_account, it.config.role))
+            .collect(),
     };
-    let issues = addon.health().into_iter().flat_map(|it| it.issues()).map(|it| (it.code().map(|code| code.as_str()), it.message()));
+    let issues = addon
+        .health()
+        .into_iter()
+        .flat_map(|it| it.issues())
+        .map(|it| (it.code().map(|code| code.as_str()), it.message()));
     let status = status(addon.status().map(|it| it.as_str()), issues);
     Ok(Some(Live::new(name, config, tags).with_status(status).with(Addon::ARN, addon.addon_arn())))
 }

@@ -59,7 +59,9 @@ impl Cluster {
 impl Endpoint {
     /// Whether some address can reach this endpoint that cannot reach `other`.
     pub fn is_wider_than(&self, other: &Self) -> bool {
-        let ranges = |endpoint: &Self| IpNet::aggregate(&endpoint.public.iter().filter_map(|it| it.parse().ok()).collect());
+        let ranges = |endpoint: &Self| {
+            IpNet::aggregate(&endpoint.public.iter().filter_map(|it| it.parse().ok()).collect())
+        };
         let theirs = ranges(other);
         ranges(self).iter().any(|range| !theirs.iter().any(|outer| outer.contains(range)))
     }
@@ -129,7 +131,9 @@ impl Kind for Cluster {
         let step = |mode: &str| MODES.iter().position(|known| *known == mode);
         let both_set = change.before != Value::Null && change.after != Value::Null;
         match change.field {
-            "version" => notable(Class::Update, "the control plane is upgraded, and eksact never moves it back"),
+            "version" => {
+                notable(Class::Update, "the control plane is upgraded, and eksact never moves it back")
+            }
             "publicEndpoint" if self.endpoint.is_wider_than(&live.endpoint) => {
                 notable(Class::Exposure, "more of the internet can reach the Kubernetes API")
             }
@@ -140,13 +144,19 @@ impl Kind for Cluster {
             "authenticationMode" if self.authentication_mode == "API" => {
                 notable(Class::AccessLoss, "aws-auth stops granting access, for good")
             }
-            "encryptionKey" if live.key.is_some() => {
-                Verdict::Refuse("EKS cannot remove or swap a cluster's key. Restore cluster.encryption.".into())
-            }
+            "encryptionKey" if live.key.is_some() => Verdict::Refuse(
+                "EKS cannot remove or swap a cluster's key. Restore cluster.encryption.".into(),
+            ),
             "encryptionKey" => notable(Class::Update, "the key can never be removed or swapped"),
-            "deletionProtection" if !self.deletion_protection => notable(Class::Exposure, "the cluster can be deleted"),
-            "autoModePools" if self.auto_mode.is_none() => notable(Class::Delete, "Auto Mode's nodes and load balancers are deleted"),
-            "autoModeRole" if both_set => Verdict::Refuse("EKS cannot change Auto Mode's node role while it is on.".into()),
+            "deletionProtection" if !self.deletion_protection => {
+                notable(Class::Exposure, "the cluster can be deleted")
+            }
+            "autoModePools" if self.auto_mode.is_none() => {
+                notable(Class::Delete, "Auto Mode's nodes and load balancers are deleted")
+            }
+            "autoModeRole" if both_set => {
+                Verdict::Refuse("EKS cannot change Auto Mode's node role while it is on.".into())
+            }
             _ => Verdict::Routine,
         }
     }
@@ -176,7 +186,9 @@ impl Kind for Cluster {
             .kubernetes_network_config(services.service_ipv4_cidr(&self.service_cidr).build())
             .access_config(access.build())
             .bootstrap_self_managed_addons(false)
-            .set_logging((!self.log_types.is_empty()).then(|| request::logging(&self.log_types, &BTreeSet::new())))
+            .set_logging(
+                (!self.log_types.is_empty()).then(|| request::logging(&self.log_types, &BTreeSet::new())),
+            )
             .set_encryption_config(cx.optional(self.key.as_ref())?.map(request::encryption))
             .deletion_protection(self.deletion_protection)
             .upgrade_policy(request::upgrade_policy(&self.upgrade_policy))
@@ -199,7 +211,11 @@ impl Kind for Cluster {
             requests.push(configure().logging(request::logging(&self.log_types, &old.log_types)));
         }
         if cx.changed("subnets") {
-            requests.push(configure().resources_vpc_config(request::vpc().set_subnet_ids(Some(cx.all(&self.subnets)?)).build()));
+            requests.push(
+                configure().resources_vpc_config(
+                    request::vpc().set_subnet_ids(Some(cx.all(&self.subnets)?)).build(),
+                ),
+            );
         }
         if cx.changed("securityGroups") {
             let groups = request::vpc().set_security_group_ids(Some(cx.all(&self.security_groups)?));
@@ -207,14 +223,22 @@ impl Kind for Cluster {
         }
         if cx.changed("authenticationMode") {
             let through = MODES.iter().position(|mode| *mode == self.authentication_mode).unwrap_or_default();
-            for mode in MODES.iter().take(through + 1).skip_while(|mode| **mode != old.authentication_mode).skip(1) {
-                let access = UpdateAccessConfigRequest::builder().authentication_mode(AuthenticationMode::from(*mode));
+            for mode in
+                MODES.iter().take(through + 1).skip_while(|mode| **mode != old.authentication_mode).skip(1)
+            {
+                let access =
+                    UpdateAccessConfigRequest::builder().authentication_mode(AuthenticationMode::from(*mode));
                 requests.push(configure().access_config(access.build()));
             }
         }
         if cx.changed("autoModePools") || cx.changed("autoModeRole") {
             let (compute, storage, balancing) = request::auto_mode(self.auto_mode.as_ref(), cx)?;
-            requests.push(configure().compute_config(compute).storage_config(storage).kubernetes_network_config(balancing.build()));
+            requests.push(
+                configure()
+                    .compute_config(compute)
+                    .storage_config(storage)
+                    .kubernetes_network_config(balancing.build()),
+            );
         }
         if cx.changed("privateEndpoint") || cx.changed("publicEndpoint") {
             requests.push(configure().resources_vpc_config(request::endpoint(&self.endpoint).build()));
@@ -224,14 +248,32 @@ impl Kind for Cluster {
         }
         if cx.changed("encryptionKey") {
             let key = cx.optional(self.key.as_ref())?.map(request::encryption);
-            follow(call(eks.associate_encryption_config().cluster_name(&live.id).set_encryption_config(key).send()).await?.update).await?;
+            follow(
+                call(
+                    eks.associate_encryption_config()
+                        .cluster_name(&live.id)
+                        .set_encryption_config(key)
+                        .send(),
+                )
+                .await?
+                .update,
+            )
+            .await?;
         }
         if cx.changed("version") {
-            follow(call(eks.update_cluster_version().name(&live.id).version(&self.version).send()).await?.update).await?;
+            follow(
+                call(eks.update_cluster_version().name(&live.id).version(&self.version).send()).await?.update,
+            )
+            .await?;
         }
         // After the upgrade: a version in extended support cannot take the standard policy.
         if cx.changed("upgradePolicy") {
-            follow(call(configure().upgrade_policy(request::upgrade_policy(&self.upgrade_policy)).send()).await?.update).await?;
+            follow(
+                call(configure().upgrade_policy(request::upgrade_policy(&self.upgrade_policy)).send())
+                    .await?
+                    .update,
+            )
+            .await?;
         }
         Ok(())
     }
@@ -247,9 +289,15 @@ impl Kind for Cluster {
 
 fn decode(aws: &Aws, cluster: &aws_sdk_eks::types::Cluster) -> Live<Cluster> {
     let (network, tags) = (cluster.resources_vpc_config(), read_map(cluster.tags()));
-    let logs = cluster.logging().into_iter().flat_map(|it| it.cluster_logging()).filter(|it| it.enabled == Some(true));
-    let public = network.filter(|it| it.endpoint_public_access).into_iter().flat_map(|it| it.public_access_cidrs());
-    let services = cluster.kubernetes_network_config().and_then(|it| it.service_ipv4_cidr().or(it.service_ipv6_cidr()));
+    let logs = cluster
+        .logging()
+        .into_iter()
+        .flat_map(|it| it.cluster_logging())
+        .filter(|it| it.enabled == Some(true));
+    let public =
+        network.filter(|it| it.endpoint_public_access).into_iter().flat_map(|it| it.public_access_cidrs());
+    let services =
+        cluster.kubernetes_network_config().and_then(|it| it.service_ipv4_cidr().or(it.service_ipv6_cidr()));
     let config = Cluster {
         name: aws.cluster.clone(),
         version: cluster.version.clone().unwrap_or_default(),
@@ -257,20 +305,35 @@ fn decode(aws: &Aws, cluster: &aws_sdk_eks::types::Cluster) -> Live<Cluster> {
         vpc: late(network.and_then(|it| it.vpc_id())),
         subnets: lates(network.map_or(&[], |it| it.subnet_ids())),
         security_groups: lates(network.map_or(&[], |it| it.security_group_ids())),
-        endpoint: Endpoint { private: network.is_some_and(|it| it.endpoint_private_access), public: public.cloned().collect() },
+        endpoint: Endpoint {
+            private: network.is_some_and(|it| it.endpoint_private_access),
+            public: public.cloned().collect(),
+        },
         service_cidr: services.unwrap_or_default().to_owned(),
-        authentication_mode: cluster.access_config().and_then(|it| it.authentication_mode()).map_or("CONFIG_MAP", |it| it.as_str()).to_owned(),
+        authentication_mode: cluster
+            .access_config()
+            .and_then(|it| it.authentication_mode())
+            .map_or("CONFIG_MAP", |it| it.as_str())
+            .to_owned(),
         log_types: logs.flat_map(|it| it.types()).map(|it| it.as_str().to_owned()).collect(),
         key: cluster.encryption_config().iter().find_map(|it| it.provider()?.key_arn()).map(Late::new),
         deletion_protection: cluster.deletion_protection.unwrap_or_default(),
-        upgrade_policy: cluster.upgrade_policy().and_then(|it| it.support_type()).map_or("EXTENDED", |it| it.as_str()).to_owned(),
+        upgrade_policy: cluster
+            .upgrade_policy()
+            .and_then(|it| it.support_type())
+            .map_or("EXTENDED", |it| it.as_str())
+            .to_owned(),
         auto_mode: cluster.compute_config().filter(|it| it.enabled == Some(true)).map(|it| AutoMode {
             node_pools: it.node_pools().iter().cloned().collect(),
             node_role: it.node_role_arn().map(Late::new),
         }),
         creator: marks::stamp(&tags, "creator"),
     };
-    let issues = cluster.health().into_iter().flat_map(|it| it.issues()).map(|it| (it.code().map(|code| code.as_str()), it.message()));
+    let issues = cluster
+        .health()
+        .into_iter()
+        .flat_map(|it| it.issues())
+        .map(|it| (it.code().map(|code| code.as_str()), it.message()));
     let issuer = cluster.identity().and_then(|it| it.oidc()?.issuer());
     Live::new(&aws.cluster, config, tags)
         .with_status(status(cluster.status().map(|it| it.as_str()), issues))

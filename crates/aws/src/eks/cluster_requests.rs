@@ -2,8 +2,9 @@
 
 use aws_sdk_eks::types::builders::{KubernetesNetworkConfigRequestBuilder, VpcConfigRequestBuilder};
 use aws_sdk_eks::types::{
-    BlockStorage, ComputeConfigRequest, ElasticLoadBalancing, EncryptionConfig, KubernetesNetworkConfigRequest, LogSetup,
-    Logging, Provider, StorageConfigRequest, UpgradePolicyRequest, VpcConfigRequest,
+    BlockStorage, ComputeConfigRequest, ElasticLoadBalancing, EncryptionConfig,
+    KubernetesNetworkConfigRequest, LogSetup, Logging, Provider, StorageConfigRequest, UpgradePolicyRequest,
+    VpcConfigRequest,
 };
 
 use super::{AutoMode, Endpoint};
@@ -14,7 +15,10 @@ pub fn vpc() -> VpcConfigRequestBuilder {
 }
 
 pub fn endpoint(Endpoint { private, public }: &Endpoint) -> VpcConfigRequestBuilder {
-    vpc().endpoint_private_access(*private).endpoint_public_access(!public.is_empty()).set_public_access_cidrs(some(public.iter().cloned()))
+    vpc()
+        .endpoint_private_access(*private)
+        .endpoint_public_access(!public.is_empty())
+        .set_public_access_cidrs(some(public.iter().cloned()))
 }
 
 /// A type stops only if it is sent as disabled.
@@ -23,12 +27,24 @@ pub fn logging(wanted: &BTreeSet<String>, live: &BTreeSet<String>) -> Logging {
         let types = some(types.iter().map(|name| name.as_str().into()))?;
         Some(LogSetup::builder().set_types(Some(types)).enabled(enabled).build())
     };
-    Logging::builder().set_cluster_logging(some([setup(wanted.clone(), true), setup(live - wanted, false)].into_iter().flatten())).build()
+    Logging::builder()
+        .set_cluster_logging(some(
+            [setup(wanted.clone(), true), setup(live - wanted, false)].into_iter().flatten(),
+        ))
+        .build()
 }
 
-#[allow(deprecated, reason = "EKS encrypts all API data now, but older clusters still need the resource named")]
+#[allow(
+    deprecated,
+    reason = "EKS encrypts all API data now, but older clusters still need the resource named"
+)]
 pub fn encryption(key: String) -> Vec<EncryptionConfig> {
-    vec![EncryptionConfig::builder().resources("secrets").provider(Provider::builder().key_arn(key).build()).build()]
+    vec![
+        EncryptionConfig::builder()
+            .resources("secrets")
+            .provider(Provider::builder().key_arn(key).build())
+            .build(),
+    ]
 }
 
 pub fn upgrade_policy(support: &str) -> UpgradePolicyRequest {
@@ -46,6 +62,7 @@ pub fn auto_mode(
         .set_node_pools(auto.map(|it| it.node_pools.iter().cloned().collect()))
         .set_node_role_arn(cx.optional(auto.and_then(|it| it.node_role.as_ref()))?);
     let storage = StorageConfigRequest::builder().block_storage(BlockStorage::builder().enabled(on).build());
-    let balancing = KubernetesNetworkConfigRequest::builder().elastic_load_balancing(ElasticLoadBalancing::builder().enabled(on).build());
+    let balancing = KubernetesNetworkConfigRequest::builder()
+        .elastic_load_balancing(ElasticLoadBalancing::builder().enabled(on).build());
     Ok((compute.build(), storage.build(), balancing))
 }

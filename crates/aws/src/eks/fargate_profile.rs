@@ -56,7 +56,8 @@ impl Kind for FargateProfile {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_fargate_profiles().cluster_name(&aws.cluster).into_paginator().items();
         each(children(scope, async { maybe(all.send().try_collect()).await }).await?, async |name| {
-            let request = aws.eks().describe_fargate_profile().cluster_name(&aws.cluster).fargate_profile_name(&name);
+            let request =
+                aws.eks().describe_fargate_profile().cluster_name(&aws.cluster).fargate_profile_name(&name);
             Ok(maybe(request.send()).await?.and_then(|reply| reply.fargate_profile).map(|profile| {
                 let selector = |it: &FargateProfileSelector| Selector {
                     namespace: it.namespace.clone().unwrap_or_default(),
@@ -72,7 +73,9 @@ impl Kind for FargateProfile {
                 let issues = profile.health().into_iter().flat_map(|it| it.issues());
                 let issues = issues.map(|it| (it.code().map(|code| code.as_str()), it.message()));
                 let status = status(profile.status().map(|it| it.as_str()), issues);
-                Live::new(name, config, read_map(profile.tags())).with_status(status).with(Self::ARN, profile.fargate_profile_arn())
+                Live::new(name, config, read_map(profile.tags()))
+                    .with_status(status)
+                    .with(Self::ARN, profile.fargate_profile_arn())
             }))
         })
         .await
@@ -80,14 +83,36 @@ impl Kind for FargateProfile {
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
         let name = numbered(&self.name, cx.generation());
-        let selector = |it: &Selector| FargateProfileSelector::builder().namespace(&it.namespace).set_labels(write_map(&it.labels)).build();
-        let request = aws.eks().create_fargate_profile().cluster_name(&aws.cluster).fargate_profile_name(&name);
-        let request = request.pod_execution_role_arn(cx.get(&self.role)?).set_subnets(some(cx.all(&self.subnets)?));
-        call(request.set_selectors(some(self.selectors.iter().map(selector))).set_tags(write_map(cx.tags())).send()).await.map(|_| name)
+        let selector = |it: &Selector| {
+            FargateProfileSelector::builder()
+                .namespace(&it.namespace)
+                .set_labels(write_map(&it.labels))
+                .build()
+        };
+        let request =
+            aws.eks().create_fargate_profile().cluster_name(&aws.cluster).fargate_profile_name(&name);
+        let request =
+            request.pod_execution_role_arn(cx.get(&self.role)?).set_subnets(some(cx.all(&self.subnets)?));
+        call(
+            request
+                .set_selectors(some(self.selectors.iter().map(selector)))
+                .set_tags(write_map(cx.tags()))
+                .send(),
+        )
+        .await
+        .map(|_| name)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.eks().delete_fargate_profile().cluster_name(&aws.cluster).fargate_profile_name(&live.id).send()).await.map(drop)
+        maybe(
+            aws.eks()
+                .delete_fargate_profile()
+                .cluster_name(&aws.cluster)
+                .fargate_profile_name(&live.id)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {

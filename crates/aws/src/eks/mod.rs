@@ -33,12 +33,16 @@ fn write_map(map: &BTreeMap<String, String>) -> Option<HashMap<String, String>> 
 
 async fn retag_arn(aws: &Aws, arn: Option<Arn>, set: Tags, remove: Vec<String>) -> Result<()> {
     let arn = required(arn, "ARN")?;
-    let (tag, untag) = (aws.eks().tag_resource().resource_arn(&arn), aws.eks().untag_resource().resource_arn(&arn));
+    let (tag, untag) =
+        (aws.eks().tag_resource().resource_arn(&arn), aws.eks().untag_resource().resource_arn(&arn));
     retag!(tag.set_tags(write_map(&set)), untag.set_tag_keys(some(remove.clone())); set, remove)
 }
 
 /// The ids asked for, or else what `list` finds under the cluster. No cluster means none.
-async fn children(scope: &Scope, list: impl Future<Output = Result<Option<Vec<String>>>>) -> Result<Vec<String>> {
+async fn children(
+    scope: &Scope,
+    list: impl Future<Output = Result<Option<Vec<String>>>>,
+) -> Result<Vec<String>> {
     match scope {
         Scope::Ids(ids) => Ok(ids.iter().cloned().collect()),
         Scope::Ours { .. } => Ok(list.await?.unwrap_or_default()),
@@ -50,11 +54,18 @@ async fn finish(cx: &Context, describe: DescribeUpdateFluentBuilder, update: Opt
     let mut update = required(update, "update")?;
     let describe = describe.set_update_id(update.id.clone());
     loop {
-        let what = format!("update {} ({})", update.id().unwrap_or_default(), update.r#type().map_or("", |it| it.as_str()));
+        let what = format!(
+            "update {} ({})",
+            update.id().unwrap_or_default(),
+            update.r#type().map_or("", |it| it.as_str())
+        );
         match update.status {
             Some(UpdateStatus::Successful) => return Ok(()),
             Some(UpdateStatus::Failed | UpdateStatus::Cancelled) => {
-                let errors = update.errors().iter().map(|it| (it.error_code().map(|code| code.as_str()), it.error_message()));
+                let errors = update
+                    .errors()
+                    .iter()
+                    .map(|it| (it.error_code().map(|code| code.as_str()), it.error_message()));
                 let hint = "Mend the cause and run the same command again.";
                 return Err(Failure::new(explain(&format!("{what} did not succeed"), errors)).hint(hint));
             }
@@ -66,12 +77,16 @@ async fn finish(cx: &Context, describe: DescribeUpdateFluentBuilder, update: Opt
 
 /// A state with the issues, as codes and messages, that EKS reports for it.
 fn explain<'a>(state: &str, issues: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> String {
-    let issues = issues.map(|(code, message)| format!("{}: {}", code.unwrap_or("issue"), message.unwrap_or_default()));
+    let issues =
+        issues.map(|(code, message)| format!("{}: {}", code.unwrap_or("issue"), message.unwrap_or_default()));
     std::iter::once(state.to_owned()).chain(issues).collect::<Vec<_>>().join("; ")
 }
 
 /// EKS's resources share their states. One that we do not know counts as under way.
-fn status<'a>(state: Option<&str>, issues: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>) -> Status {
+fn status<'a>(
+    state: Option<&str>,
+    issues: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>,
+) -> Status {
     let state = state.unwrap_or("PENDING");
     let why = explain(&state.to_lowercase().replace('_', " "), issues);
     match state {

@@ -1,6 +1,6 @@
 use aws_sdk_eks::types::{
-    LaunchTemplateSpecification, Nodegroup, NodegroupScalingConfig, NodegroupUpdateConfig, Taint, UpdateLabelsPayload,
-    UpdateTaintsPayload,
+    LaunchTemplateSpecification, Nodegroup, NodegroupScalingConfig, NodegroupUpdateConfig, Taint,
+    UpdateLabelsPayload, UpdateTaintsPayload,
 };
 
 use super::{Addon, children, finish, read_map, retag_arn, status, write_map};
@@ -27,6 +27,8 @@ pub struct NodeGroup {
     /// None leaves the image as it is.
     pub release: Option<String>,
     pub size: Size,
+    /// Its Auto Scaling group is asleep, so the live bounds are not ours to correct.
+    pub is_asleep: bool,
     pub labels: BTreeMap<String, String>,
     /// From `key:Effect` to the value.
     pub taints: BTreeMap<String, String>,
@@ -73,6 +75,7 @@ impl Kind for NodeGroup {
             version,
             release,
             size,
+            is_asleep,
             labels,
             taints,
             max_unavailable,
@@ -95,7 +98,8 @@ impl Kind for NodeGroup {
         };
         let fields = if version.is_some() { fields.at_least("version", version) } else { fields };
         let fields = if release.is_some() { fields.update("release", release) } else { fields };
-        size.fields(fields).update("labels", labels).update("taints", taints).update("maxUnavailable", max_unavailable)
+        let fields = if *is_asleep { fields.initial("size", size) } else { size.fields(fields) };
+        fields.update("labels", labels).update("taints", taints).update("maxUnavailable", max_unavailable)
     }
 
     fn name(&self, generation: u32) -> Option<String> {
@@ -104,9 +108,10 @@ impl Kind for NodeGroup {
 
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
         match change.field {
-            "templateVersion" | "version" | "release" => {
-                Verdict::Notable(Class::Replace, format!("EKS drains and replaces the group's nodes ({} now)", live.size.desired))
-            }
+            "templateVersion" | "version" | "release" => Verdict::Notable(
+                Class::Replace,
+                format!("EKS drains and replaces the group's nodes ({} now)", live.size.desired),
+            ),
             _ => self.size.judge(&live.size, change),
         }
     }
@@ -114,7 +119,9 @@ impl Kind for NodeGroup {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_nodegroups().cluster_name(&aws.cluster).into_paginator().items();
         each(children(scope, async { maybe(all.send().try_collect()).await }).await?, async |name| {
-            let reply = maybe(aws.eks().describe_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&name).send()).await?;
+            let reply =
+                maybe(aws.eks().describe_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&name).send())
+                    .await?;
             Ok(reply.and_then(|reply| reply.nodegroup).map(|group| decode(aws, name, &group)))
         })
         .await
@@ -145,20 +152,33 @@ impl Kind for NodeGroup {
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let (eks, old) = (aws.eks(), &live.config);
-        let follow = |update| finish(cx, eks.describe_update().name(&aws.cluster).nodegroup_name(&live.id), update);
+        let follow =
+            |update| finish(cx, eks.describe_update().name(&aws.cluster).nodegroup_name(&live.id), update);
         let configure = |taints: Option<UpdateTaintsPayload>| {
-            eks.update_nodegroup_config().cluster_name(&aws.cluster).nodegroup_name(&live.id).set_taints(taints)
+            eks.update_nodegroup_config()
+                .cluster_name(&aws.cluster)
+                .nodegroup_name(&live.id)
+                .set_taints(taints)
         };
         if ["min", "max", "labels", "taints", "maxUnavailable"].iter().any(|field| cx.changed(field)) {
-            let (labels, taints) = (Delta::new(&self.labels, &old.labels), Delta::new(&self.taints, &old.taints));
-            let listed = |map: &BTreeMap<String, String>| some(map.iter().map(|(key, value)| taint(key, value)));
-            let taints = UpdateTaintsPayload::builder().set_add_or_update_taints(listed(&taints.set)).set_remove_taints(listed(&taints.removed));
-            let labels = UpdateLabelsPayload::builder().set_add_or_update_labels(write_map(&labels.set)).set_remove_labels(some(labels.removed.into_keys()));
+            let (labels, taints) =
+                (Delta::new(&self.labels, &old.labels), Delta::new(&self.taints, &old.taints));
+            let listed =
+                |map: &BTreeMap<String, String>| some(map.iter().map(|(key, value)| taint(key, value)));
+            let taints = UpdateTaintsPayload::builder()
+                .set_add_or_update_taints(listed(&taints.set))
+                .set_remove_taints(listed(&taints.removed));
+            let labels = UpdateLabelsPayload::builder()
+                .set_add_or_update_labels(write_map(&labels.set))
+                .set_remove_labels(some(labels.removed.into_keys()));
             let resized = cx.changed("min") || cx.changed("max");
-            let request = configure(cx.changed("taints").then(|| taints.build()))
-                .set_labels(cx.changed("labels").then(|| labels.build()))
-                .set_scaling_config(resized.then(|| scaling(&self.size, self.size.clamp(&old.size))))
-                .set_update_config(cx.changed("maxUnavailable").then(|| NodegroupUpdateConfig::builder().max_unavailable(self.max_unavailable).build()));
+            let request =
+                configure(cx.changed("taints").then(|| taints.build()))
+                    .set_labels(cx.changed("labels").then(|| labels.build()))
+                    .set_scaling_config(resized.then(|| scaling(&self.size, self.size.clamp(&old.size))))
+                    .set_update_config(cx.changed("maxUnavailable").then(|| {
+                        NodegroupUpdateConfig::builder().max_unavailable(self.max_unavailable).build()
+                    }));
             follow(call(request.send()).await?.update).await?;
         }
         if ["templateVersion", "version", "release"].iter().any(|field| cx.changed(field)) {
@@ -169,14 +189,19 @@ impl Kind for NodeGroup {
                 (Some(_), false) => (old.version.clone(), self.release.clone().or(old.release.clone())),
             };
             let request = eks.update_nodegroup_version().cluster_name(&aws.cluster).nodegroup_name(&live.id);
-            let request = request.set_version(version).set_release_version(release).launch_template(self.template.specification(cx)?);
+            let request = request
+                .set_version(version)
+                .set_release_version(release)
+                .launch_template(self.template.specification(cx)?);
             follow(call(request.send()).await?.update).await?;
         }
         Ok(())
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.eks().delete_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&live.id).send()).await.map(drop)
+        maybe(aws.eks().delete_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&live.id).send())
+            .await
+            .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
@@ -186,7 +211,10 @@ impl Kind for NodeGroup {
 
 impl TemplateUse {
     fn specification(&self, cx: &Context) -> Result<LaunchTemplateSpecification> {
-        Ok(LaunchTemplateSpecification::builder().id(cx.get(&self.id)?).version(cx.get(&self.version)?).build())
+        Ok(LaunchTemplateSpecification::builder()
+            .id(cx.get(&self.id)?)
+            .version(cx.get(&self.version)?)
+            .build())
     }
 }
 
@@ -211,7 +239,11 @@ fn scaling(size: &Size, desired: Option<i32>) -> NodegroupScalingConfig {
 fn taint(key_and_effect: &str, value: &str) -> Taint {
     let (key, effect) = key_and_effect.rsplit_once(':').unwrap_or((key_and_effect, ""));
     let effect = EFFECTS.iter().find(|(ours, _)| *ours == effect).map_or(effect, |(_, theirs)| theirs);
-    Taint::builder().key(key).set_value((!value.is_empty()).then(|| value.to_owned())).effect(effect.into()).build()
+    Taint::builder()
+        .key(key)
+        .set_value((!value.is_empty()).then(|| value.to_owned()))
+        .effect(effect.into())
+        .build()
 }
 
 fn decode(aws: &Aws, name: String, group: &Nodegroup) -> Live<NodeGroup> {
@@ -230,17 +262,33 @@ fn decode(aws: &Aws, name: String, group: &Nodegroup) -> Live<NodeGroup> {
         instance_types: group.instance_types().to_vec(),
         image_type: group.ami_type().map_or(NodeGroup::CUSTOM_IMAGE, |it| it.as_str()).to_owned(),
         is_spot: group.capacity_type().is_some_and(|it| it.as_str() == "SPOT"),
-        template: TemplateUse { id: late(template.and_then(|it| it.id())), version: late(template.and_then(|it| it.version())), revision: None },
+        template: TemplateUse {
+            id: late(template.and_then(|it| it.id())),
+            version: late(template.and_then(|it| it.version())),
+            revision: None,
+        },
         version: group.version.clone(),
         release: group.release_version.clone(),
-        size: Size::of(scaling.and_then(|it| it.min_size), scaling.and_then(|it| it.max_size), scaling.and_then(|it| it.desired_size)),
+        size: Size::of(
+            scaling.and_then(|it| it.min_size),
+            scaling.and_then(|it| it.max_size),
+            scaling.and_then(|it| it.desired_size),
+        ),
+        is_asleep: false,
         labels: read_map(group.labels()),
         taints: group.taints().iter().map(taint).collect(),
         max_unavailable: group.update_config().and_then(|it| it.max_unavailable).unwrap_or_default(),
     };
-    let issues = group.health().into_iter().flat_map(|it| it.issues()).map(|it| (it.code().map(|code| code.as_str()), it.message()));
+    let issues = group
+        .health()
+        .into_iter()
+        .flat_map(|it| it.issues())
+        .map(|it| (it.code().map(|code| code.as_str()), it.message()));
     Live::new(name, config, tags)
         .with_status(status(group.status().map(|it| it.as_str()), issues))
         .with(NodeGroup::ARN, group.nodegroup_arn())
-        .with(NodeGroup::SCALING_GROUP, group.resources().and_then(|it| it.auto_scaling_groups().first()?.name()))
+        .with(
+            NodeGroup::SCALING_GROUP,
+            group.resources().and_then(|it| it.auto_scaling_groups().first()?.name()),
+        )
 }

@@ -13,7 +13,8 @@ impl PodIdentity {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
 
     pub(super) async fn read(aws: &Aws, id: String) -> Result<Option<Live<Self>>> {
-        let request = aws.eks().describe_pod_identity_association().cluster_name(&aws.cluster).association_id(&id);
+        let request =
+            aws.eks().describe_pod_identity_association().cluster_name(&aws.cluster).association_id(&id);
         Ok(maybe(request.send()).await?.and_then(|reply| reply.association).map(|it| {
             let config = Self {
                 cluster: aws.cluster_ref(),
@@ -27,8 +28,10 @@ impl PodIdentity {
 }
 
 impl Kind for PodIdentity {
-    const INFO: &'static KindInfo =
-        &KindInfo { inside: &[Cluster::INFO.name], ..KindInfo::new("pod-identity", "pod identity", Discovery::Parent) };
+    const INFO: &'static KindInfo = &KindInfo {
+        inside: &[Cluster::INFO.name],
+        ..KindInfo::new("pod-identity", "pod identity", Discovery::Parent)
+    };
     type Api = Aws;
     type Id = AssociationId;
 
@@ -50,24 +53,46 @@ impl Kind for PodIdentity {
             let request = aws.eks().list_pod_identity_associations().cluster_name(&aws.cluster);
             let found = maybe(request.into_paginator().items().send().try_collect()).await?;
             // Those with an owner belong to an add-on.
-            Ok(found.map(|all| all.into_iter().filter(|it| it.owner_arn.is_none()).filter_map(|it| it.association_id).collect()))
+            Ok(found.map(|all| {
+                all.into_iter()
+                    .filter(|it| it.owner_arn.is_none())
+                    .filter_map(|it| it.association_id)
+                    .collect()
+            }))
         };
         each(children(scope, all).await?, |id| Self::read(aws, id)).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<AssociationId> {
-        let request = aws.eks().create_pod_identity_association().cluster_name(&aws.cluster).namespace(&self.namespace);
-        let request = request.service_account(&self.service_account).role_arn(cx.get(&self.role)?).set_tags(write_map(cx.tags()));
-        Ok(required(call(request.send()).await?.association.and_then(|it| it.association_id), "association id")?.into())
+        let request =
+            aws.eks().create_pod_identity_association().cluster_name(&aws.cluster).namespace(&self.namespace);
+        let request = request
+            .service_account(&self.service_account)
+            .role_arn(cx.get(&self.role)?)
+            .set_tags(write_map(cx.tags()));
+        Ok(required(
+            call(request.send()).await?.association.and_then(|it| it.association_id),
+            "association id",
+        )?
+        .into())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        let request = aws.eks().update_pod_identity_association().cluster_name(&aws.cluster).association_id(&live.id);
+        let request =
+            aws.eks().update_pod_identity_association().cluster_name(&aws.cluster).association_id(&live.id);
         call(request.role_arn(cx.get(&self.role)?).send()).await.map(drop)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.eks().delete_pod_identity_association().cluster_name(&aws.cluster).association_id(&live.id).send()).await.map(drop)
+        maybe(
+            aws.eks()
+                .delete_pod_identity_association()
+                .cluster_name(&aws.cluster)
+                .association_id(&live.id)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {

@@ -20,7 +20,10 @@ impl Queue {
         Ok(Some(HashMap::from([
             (Attribute::MessageRetentionPeriod, self.retention_seconds.to_string()),
             (Attribute::SqsManagedSseEnabled, self.is_encrypted.to_string()),
-            (Attribute::Policy, self.policy.as_ref().map(|policy| policy.json(cx)).transpose()?.unwrap_or_default()),
+            (
+                Attribute::Policy,
+                self.policy.as_ref().map(|policy| policy.json(cx)).transpose()?.unwrap_or_default(),
+            ),
         ])))
     }
 }
@@ -51,17 +54,30 @@ impl Kind for Queue {
             names.extend(urls.iter().filter_map(|url| url.rsplit('/').next()).map(str::to_owned));
         }
         each(names, async |name| {
-            let Some(url) = maybe(sqs.get_queue_url().queue_name(&name).send()).await?.and_then(|it| it.queue_url) else { return Ok(None) };
+            let Some(url) =
+                maybe(sqs.get_queue_url().queue_name(&name).send()).await?.and_then(|it| it.queue_url)
+            else {
+                return Ok(None);
+            };
             let (attributes, tags) = tokio::try_join!(
                 maybe(sqs.get_queue_attributes().queue_url(&url).attribute_names(Attribute::All).send()),
                 maybe(sqs.list_queue_tags().queue_url(&url).send()),
             )?;
-            let Some((attributes, tags)) = attributes.and_then(|it| it.attributes).zip(tags) else { return Ok(None) };
+            let Some((attributes, tags)) = attributes.and_then(|it| it.attributes).zip(tags) else {
+                return Ok(None);
+            };
             let config = Self {
                 name: name.clone(),
-                retention_seconds: attributes.get(&Attribute::MessageRetentionPeriod).and_then(|it| it.parse().ok()).unwrap_or_default(),
+                retention_seconds: attributes
+                    .get(&Attribute::MessageRetentionPeriod)
+                    .and_then(|it| it.parse().ok())
+                    .unwrap_or_default(),
                 is_encrypted: attributes.get(&Attribute::SqsManagedSseEnabled).is_some_and(|it| it == "true"),
-                policy: attributes.get(&Attribute::Policy).filter(|it| !it.is_empty()).map(|it| PolicyDocument::parse(it)).transpose()?,
+                policy: attributes
+                    .get(&Attribute::Policy)
+                    .filter(|it| !it.is_empty())
+                    .map(|it| PolicyDocument::parse(it))
+                    .transpose()?,
             };
             let live = Live::new(name, config, tags.tags.into_iter().flatten().collect());
             Ok(Some(live.with(Self::ARN, attributes.get(&Attribute::QueueArn)).with(Self::URL, Some(url))))
@@ -71,11 +87,21 @@ impl Kind for Queue {
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
         let request = aws.sqs().create_queue().queue_name(&self.name).set_attributes(self.attributes(cx)?);
-        call(request.set_tags(Some(cx.tags().clone().into_iter().collect())).send()).await.map(|_| self.name.clone())
+        call(request.set_tags(Some(cx.tags().clone().into_iter().collect())).send())
+            .await
+            .map(|_| self.name.clone())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        call(aws.sqs().set_queue_attributes().set_queue_url(live.get(Self::URL)).set_attributes(self.attributes(cx)?).send()).await.map(drop)
+        call(
+            aws.sqs()
+                .set_queue_attributes()
+                .set_queue_url(live.get(Self::URL))
+                .set_attributes(self.attributes(cx)?)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {

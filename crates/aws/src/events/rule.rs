@@ -16,8 +16,16 @@ impl EventRule {
 
     /// Creates or overwrites. Tags count only the first time.
     async fn put(&self, aws: &Aws, cx: &Context, tags: Option<Vec<Tag>>) -> Result<()> {
-        let request = aws.events().put_rule().name(&self.name).event_pattern(cx.json(&self.pattern)?.to_string());
-        call(request.state(if self.is_enabled { RuleState::Enabled } else { RuleState::Disabled }).set_tags(tags).send()).await.map(drop)
+        let request =
+            aws.events().put_rule().name(&self.name).event_pattern(cx.json(&self.pattern)?.to_string());
+        call(
+            request
+                .state(if self.is_enabled { RuleState::Enabled } else { RuleState::Disabled })
+                .set_tags(tags)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 }
 
@@ -28,7 +36,11 @@ impl Kind for EventRule {
 
     fn fields(&self) -> Fields {
         let Self { name, pattern, is_enabled, targets } = self;
-        Fields::new().initial("name", name).update("pattern", pattern).update("enabled", is_enabled).shared("targets", targets)
+        Fields::new()
+            .initial("name", name)
+            .update("pattern", pattern)
+            .update("enabled", is_enabled)
+            .shared("targets", targets)
     }
 
     fn name(&self, _: u32) -> Option<String> {
@@ -38,14 +50,17 @@ impl Kind for EventRule {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let (events, mut rules, mut next) = (aws.events(), Vec::new(), None);
         loop {
-            let page = call(events.list_rules().name_prefix(aws.platform.stem()).set_next_token(next).send()).await?;
+            let page = call(events.list_rules().name_prefix(aws.platform.stem()).set_next_token(next).send())
+                .await?;
             rules.extend(page.rules.into_iter().flatten());
             next = page.next_token;
             if next.is_none() {
                 break;
             }
         }
-        rules.retain(|rule| scope.is_thorough() || rule.name.as_ref().is_some_and(|name| scope.named().contains(name)));
+        rules.retain(|rule| {
+            scope.is_thorough() || rule.name.as_ref().is_some_and(|name| scope.named().contains(name))
+        });
         each(rules, async |rule| {
             let name = required(rule.name(), "rule name")?;
             // A rule has five targets at most, so one page holds them all.
@@ -56,9 +71,16 @@ impl Kind for EventRule {
             let Some((targets, tags)) = targets.zip(tags) else { return Ok(None) };
             let config = Self {
                 name: name.to_owned(),
-                pattern: rule.event_pattern().and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok()).to_value(),
+                pattern: rule
+                    .event_pattern()
+                    .and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok())
+                    .to_value(),
                 is_enabled: rule.state != Some(RuleState::Disabled),
-                targets: targets.targets().iter().map(|target| (target.id.clone(), Late::new(&target.arn))).collect(),
+                targets: targets
+                    .targets()
+                    .iter()
+                    .map(|target| (target.id.clone(), Late::new(&target.arn)))
+                    .collect(),
             };
             let tags = tags.tags().iter().map(|tag| (tag.key.clone(), tag.value.clone()));
             Ok(Some(Live::new(name, config, tags.collect()).with(Self::ARN, rule.arn())))
@@ -97,7 +119,10 @@ impl Kind for EventRule {
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         let arn = required(live.get(Self::ARN), "rule ARN")?;
-        let (tag, untag) = (aws.events().tag_resource().resource_arn(&arn), aws.events().untag_resource().resource_arn(&arn));
+        let (tag, untag) = (
+            aws.events().tag_resource().resource_arn(&arn),
+            aws.events().untag_resource().resource_arn(&arn),
+        );
         retag!(tag.set_tags(write_tags(&set)?), untag.set_tag_keys(some(remove.clone())); set, remove)
     }
 }
@@ -105,10 +130,13 @@ impl Kind for EventRule {
 async fn remove_target(aws: &Aws, rule: &str, target: &str) -> Result<()> {
     let reply = maybe(aws.events().remove_targets().rule(rule).ids(target).send()).await?;
     let failed = reply.as_ref().and_then(|reply| reply.failed_entries().first());
-    failed.map_or(Ok(()), |failed| Err(partial_failure("RemoveTargets", failed.error_code(), failed.error_message())))
+    failed.map_or(Ok(()), |failed| {
+        Err(partial_failure("RemoveTargets", failed.error_code(), failed.error_message()))
+    })
 }
 
 fn write_tags(tags: &Tags) -> Result<Option<Vec<Tag>>> {
-    let tags: Result<Vec<_>> = tags.iter().map(|(key, value)| built(Tag::builder().key(key).value(value).build())).collect();
+    let tags: Result<Vec<_>> =
+        tags.iter().map(|(key, value)| built(Tag::builder().key(key).value(value).build())).collect();
     tags.map(some)
 }

@@ -10,7 +10,10 @@ pub struct PolicyDocument(Value);
 impl PolicyDocument {
     pub fn new(statements: impl IntoIterator<Item = Statement>) -> Self {
         let statements = statements.into_iter().map(|statement| Value::Map(statement.0)).collect();
-        Self::from_value(&Value::record([("Version", "2012-10-17".to_value()), ("Statement", Value::List(statements))]))
+        Self::from_value(&Value::record([
+            ("Version", "2012-10-17".to_value()),
+            ("Statement", Value::List(statements)),
+        ]))
     }
 
     /// Wherever a policy allows one item or a list, in any order, this has a set.
@@ -22,8 +25,8 @@ impl PolicyDocument {
     }
 
     pub(crate) fn parse(json: &str) -> Result<Self> {
-        let json: serde_json::Value =
-            serde_json::from_str(json).map_err(|error| Failure::new(format!("AWS's reply has a malformed policy: {error}")))?;
+        let json: serde_json::Value = serde_json::from_str(json)
+            .map_err(|error| Failure::new(format!("AWS's reply has a malformed policy: {error}")))?;
         Ok(Self::from_value(&json.to_value()))
     }
 
@@ -67,7 +70,12 @@ impl Statement {
     }
 
     #[must_use]
-    pub fn when<T: Into<Text>>(mut self, test: &str, key: impl Into<Text>, values: impl IntoIterator<Item = T>) -> Self {
+    pub fn when<T: Into<Text>>(
+        mut self,
+        test: &str,
+        key: impl Into<Text>,
+        values: impl IntoIterator<Item = T>,
+    ) -> Self {
         let empty = || Value::Map(BTreeMap::new());
         if let Value::Map(tests) = self.0.entry("Condition".into()).or_insert_with(empty)
             && let Value::Map(keys) = tests.entry(test.into()).or_insert_with(empty)
@@ -100,7 +108,11 @@ fn statement(statement: &Value) -> Value {
 /// AWS rewrites an account id as the ARN of its root; both mean the same.
 fn principal(principal: &Value) -> Value {
     let arn = Arn::from(principal.reveal().unwrap_or_default().to_owned());
-    if arn.resource() == "root" && !principal.is_secret() { arn.account().to_value() } else { principal.clone() }
+    if arn.resource() == "root" && !principal.is_secret() {
+        arn.account().to_value()
+    } else {
+        principal.clone()
+    }
 }
 
 fn operand(value: &Value) -> Value {
@@ -121,7 +133,8 @@ fn set(value: &Value, item: impl Fn(&Value) -> Value) -> Value {
 
 fn map_entries(value: &Value, entry: impl Fn(&str, &Value) -> Value) -> Value {
     let Some(entries) = value.entries() else { return value.clone() };
-    let changed = entries.iter().map(|(key, value)| (key.clone(), entry(key.reveal().unwrap_or_default(), value)));
+    let changed =
+        entries.iter().map(|(key, value)| (key.clone(), entry(key.reveal().unwrap_or_default(), value)));
     Value::Map(changed.filter(|(_, value)| *value != Value::Null).collect())
 }
 

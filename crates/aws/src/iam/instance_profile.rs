@@ -28,16 +28,29 @@ impl Kind for InstanceProfile {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let mut all = Vec::new();
         if scope.is_thorough() {
-            all = call(aws.iam().list_instance_profiles().max_items(1000).into_paginator().items().send().try_collect()).await?;
+            all = call(
+                aws.iam()
+                    .list_instance_profiles()
+                    .max_items(1000)
+                    .into_paginator()
+                    .items()
+                    .send()
+                    .try_collect(),
+            )
+            .await?;
         }
-        each(candidates(aws, scope, all.into_iter().map(|profile| profile.instance_profile_name)), async |name| {
-            let reply = maybe(aws.iam().get_instance_profile().instance_profile_name(&name).send()).await?;
-            Ok(reply.and_then(|reply| reply.instance_profile).map(|profile| {
-                let role = profile.roles.first().map(|role| Late::new(&role.role_name));
-                let config = Self { name: name.clone(), path: profile.path.clone(), role };
-                Live::new(name, config, read_tags(profile.tags())).with(Self::ARN, Some(profile.arn))
-            }))
-        })
+        each(
+            candidates(aws, scope, all.into_iter().map(|profile| profile.instance_profile_name)),
+            async |name| {
+                let reply =
+                    maybe(aws.iam().get_instance_profile().instance_profile_name(&name).send()).await?;
+                Ok(reply.and_then(|reply| reply.instance_profile).map(|profile| {
+                    let role = profile.roles.first().map(|role| Late::new(&role.role_name));
+                    let config = Self { name: name.clone(), path: profile.path.clone(), role };
+                    Live::new(name, config, read_tags(profile.tags())).with(Self::ARN, Some(profile.arn))
+                }))
+            },
+        )
         .await
     }
 
@@ -68,7 +81,14 @@ impl Kind for InstanceProfile {
 /// A profile holds one role at most.
 async fn empty(aws: &Aws, live: &Live<InstanceProfile>) -> Result<()> {
     if let Some(role) = live.config.role.as_ref().and_then(Late::known) {
-        maybe(aws.iam().remove_role_from_instance_profile().instance_profile_name(&live.id).role_name(role).send()).await?;
+        maybe(
+            aws.iam()
+                .remove_role_from_instance_profile()
+                .instance_profile_name(&live.id)
+                .role_name(role)
+                .send(),
+        )
+        .await?;
     }
     Ok(())
 }

@@ -19,7 +19,8 @@ fn read_tags(tags: &[Tag]) -> Tags {
 }
 
 fn write_tags(tags: &Tags) -> Result<Option<Vec<Tag>>> {
-    let tags: Result<Vec<_>> = tags.iter().map(|(key, value)| built(Tag::builder().key(key).value(value).build())).collect();
+    let tags: Result<Vec<_>> =
+        tags.iter().map(|(key, value)| built(Tag::builder().key(key).value(value).build())).collect();
     tags.map(some)
 }
 

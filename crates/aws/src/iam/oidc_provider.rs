@@ -24,10 +24,17 @@ impl Kind for OidcProvider {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let mut arns: BTreeSet<_> = scope.named().iter().filter(|name| name.starts_with("arn:")).cloned().collect();
+        let mut arns: BTreeSet<_> =
+            scope.named().iter().filter(|name| name.starts_with("arn:")).cloned().collect();
         if scope.is_thorough() {
-            let all = call(aws.iam().list_open_id_connect_providers().send()).await?.open_id_connect_provider_list;
-            arns.extend(all.into_iter().flatten().filter_map(|it| it.arn).filter(|arn| arn.contains(&aws.platform.region)));
+            let all =
+                call(aws.iam().list_open_id_connect_providers().send()).await?.open_id_connect_provider_list;
+            arns.extend(
+                all.into_iter()
+                    .flatten()
+                    .filter_map(|it| it.arn)
+                    .filter(|arn| arn.contains(&aws.platform.region)),
+            );
         } else if arns.is_empty()
             && let Some(cluster) = Cluster::read(aws).await?
             && let Some((arn, issuer)) = cluster.get(Cluster::ARN).zip(cluster.get(Cluster::ISSUER))
@@ -35,7 +42,9 @@ impl Kind for OidcProvider {
             arns.insert(format!("arn:{}:iam::{}:oidc-provider/{issuer}", arn.partition(), arn.account()));
         }
         each(arns, async |arn| {
-            let reply = maybe(aws.iam().get_open_id_connect_provider().open_id_connect_provider_arn(&arn).send()).await?;
+            let reply =
+                maybe(aws.iam().get_open_id_connect_provider().open_id_connect_provider_arn(&arn).send())
+                    .await?;
             Ok(reply.map(|provider| {
                 let issuer = late(provider.url().map(|url| url.trim_start_matches("https://")));
                 let config = Self { issuer, audiences: provider.client_id_list().iter().cloned().collect() };
@@ -46,18 +55,26 @@ impl Kind for OidcProvider {
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<Arn> {
-        let request = aws.iam().create_open_id_connect_provider().url(format!("https://{}", cx.get(&self.issuer)?));
-        let request = request.set_client_id_list(some(self.audiences.iter().cloned())).set_tags(write_tags(cx.tags())?);
+        let request =
+            aws.iam().create_open_id_connect_provider().url(format!("https://{}", cx.get(&self.issuer)?));
+        let request =
+            request.set_client_id_list(some(self.audiences.iter().cloned())).set_tags(write_tags(cx.tags())?);
         Ok(required(call(request.send()).await?.open_id_connect_provider_arn, "provider ARN")?.into())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         for audience in cx.entries("audiences") {
             if audience.value.is_some() {
-                let request = aws.iam().add_client_id_to_open_id_connect_provider().open_id_connect_provider_arn(&live.id);
+                let request = aws
+                    .iam()
+                    .add_client_id_to_open_id_connect_provider()
+                    .open_id_connect_provider_arn(&live.id);
                 call(request.client_id(audience.key).send()).await?;
             } else {
-                let request = aws.iam().remove_client_id_from_open_id_connect_provider().open_id_connect_provider_arn(&live.id);
+                let request = aws
+                    .iam()
+                    .remove_client_id_from_open_id_connect_provider()
+                    .open_id_connect_provider_arn(&live.id);
                 call(request.client_id(audience.key).send()).await?;
             }
         }
@@ -65,7 +82,9 @@ impl Kind for OidcProvider {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.iam().delete_open_id_connect_provider().open_id_connect_provider_arn(&live.id).send()).await.map(drop)
+        maybe(aws.iam().delete_open_id_connect_provider().open_id_connect_provider_arn(&live.id).send())
+            .await
+            .map(drop)
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {

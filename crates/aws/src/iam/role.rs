@@ -46,7 +46,9 @@ impl Kind for Role {
 
     fn judge(&self, _: &Self, change: &Change) -> Verdict {
         match (change.field, &self.boundary) {
-            ("boundary", None) => Verdict::Notable(Class::Exposure, "the role is no longer limited by a boundary".into()),
+            ("boundary", None) => {
+                Verdict::Notable(Class::Exposure, "the role is no longer limited by a boundary".into())
+            }
             _ => Verdict::Routine,
         }
     }
@@ -54,39 +56,57 @@ impl Kind for Role {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let mut all = Vec::new();
         if scope.is_thorough() {
-            all = call(aws.iam().list_roles().max_items(1000).into_paginator().items().send().try_collect()).await?;
+            all = call(aws.iam().list_roles().max_items(1000).into_paginator().items().send().try_collect())
+                .await?;
         }
         each(candidates(aws, scope, all.into_iter().map(|role| role.role_name)), |name| read(aws, name)).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<RoleName> {
         let name = numbered(&self.name, cx.generation());
-        let request = aws.iam().create_role().role_name(&name).path(&self.path).set_tags(write_tags(cx.tags())?);
-        let request = request.assume_role_policy_document(self.trust.json(cx)?).set_permissions_boundary(self.boundary.clone());
+        let request =
+            aws.iam().create_role().role_name(&name).path(&self.path).set_tags(write_tags(cx.tags())?);
+        let request = request
+            .assume_role_policy_document(self.trust.json(cx)?)
+            .set_permissions_boundary(self.boundary.clone());
         call(request.send()).await.map(|_| name.into())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let (iam, name) = (aws.iam(), &live.id);
         match (cx.changed("boundary"), &self.boundary) {
-            (true, Some(arn)) => _ = call(iam.put_role_permissions_boundary().role_name(name).permissions_boundary(arn).send()).await?,
+            (true, Some(arn)) => {
+                _ = call(iam.put_role_permissions_boundary().role_name(name).permissions_boundary(arn).send())
+                    .await?
+            }
             (true, None) => _ = maybe(iam.delete_role_permissions_boundary().role_name(name).send()).await?,
             (false, _) => {}
         }
         if cx.changed("trust") {
-            call(iam.update_assume_role_policy().role_name(name).policy_document(self.trust.json(cx)?).send()).await?;
+            call(
+                iam.update_assume_role_policy().role_name(name).policy_document(self.trust.json(cx)?).send(),
+            )
+            .await?;
         }
         for policy in cx.entries("policies") {
             match policy.value {
-                Some(_) => _ = call(iam.attach_role_policy().role_name(name).policy_arn(policy.key).send()).await?,
-                None => _ = maybe(iam.detach_role_policy().role_name(name).policy_arn(policy.key).send()).await?,
+                Some(_) => {
+                    _ = call(iam.attach_role_policy().role_name(name).policy_arn(policy.key).send()).await?
+                }
+                None => {
+                    _ = maybe(iam.detach_role_policy().role_name(name).policy_arn(policy.key).send()).await?
+                }
             }
         }
         for policy in cx.entries("inlinePolicies") {
             let request = iam.put_role_policy().role_name(name).policy_name(policy.key);
             match policy.value {
-                Some(document) => _ = call(request.policy_document(cx.json(document)?.to_string()).send()).await?,
-                None => _ = maybe(iam.delete_role_policy().role_name(name).policy_name(policy.key).send()).await?,
+                Some(document) => {
+                    _ = call(request.policy_document(cx.json(document)?.to_string()).send()).await?
+                }
+                None => {
+                    _ = maybe(iam.delete_role_policy().role_name(name).policy_name(policy.key).send()).await?
+                }
             }
         }
         Ok(())
@@ -110,7 +130,8 @@ impl Kind for Role {
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
-        let (tag, untag) = (aws.iam().tag_role().role_name(&live.id), aws.iam().untag_role().role_name(&live.id));
+        let (tag, untag) =
+            (aws.iam().tag_role().role_name(&live.id), aws.iam().untag_role().role_name(&live.id));
         retag!(tag.set_tags(write_tags(&set)?), untag.set_tag_keys(some(remove.clone())); set, remove)
     }
 }
@@ -124,7 +145,8 @@ async fn read(aws: &Aws, name: String) -> Result<Option<Live<Role>>> {
         maybe(attached.send().try_collect()),
         maybe(inline.send().try_collect()),
     )?;
-    let (Some(role), Some(attached), Some(inline)) = (role.and_then(|reply| reply.role), attached, inline) else {
+    let (Some(role), Some(attached), Some(inline)) = (role.and_then(|reply| reply.role), attached, inline)
+    else {
         return Ok(None);
     };
     let inline_policies = each(inline, async |policy| {
@@ -141,7 +163,8 @@ async fn read(aws: &Aws, name: String) -> Result<Option<Live<Role>>> {
         inline_policies: inline_policies.await?.into_iter().collect(),
     };
     // Just after creation, IAM can give the unique id in place of the ARN.
-    let status = if role.arn.starts_with("arn:") { Status::Ready } else { Status::Busy("propagating".into()) };
+    let status =
+        if role.arn.starts_with("arn:") { Status::Ready } else { Status::Busy("propagating".into()) };
     let live = Live::new(&role.role_name, config, read_tags(role.tags())).with_status(status);
     Ok(Some(live.with(Role::ARN, Some(role.arn)).with(Role::UNIQUE_ID, Some(role.role_id))))
 }

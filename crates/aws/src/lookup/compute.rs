@@ -30,14 +30,24 @@ impl Lookup for InstanceTypes {
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let request = aws.ec2().describe_instance_types().filters(ec2::filter("instance-type", &self.0));
         let hardware = |info: &InstanceTypeInfo| {
-            let is_arm = info.processor_info()?.supported_architectures().iter().any(|it| it.as_str() == "arm64");
-            let is_nvidia = info.gpu_info().is_some_and(|it| it.gpus().iter().any(|gpu| gpu.manufacturer() == Some("NVIDIA")));
+            let is_arm =
+                info.processor_info()?.supported_architectures().iter().any(|it| it.as_str() == "arm64");
+            let is_nvidia = info
+                .gpu_info()
+                .is_some_and(|it| it.gpus().iter().any(|gpu| gpu.manufacturer() == Some("NVIDIA")));
             let is_neuron = info.neuron_info.is_some()
-                || info.inference_accelerator_info().is_some_and(|it| it.accelerators().iter().any(|it| it.manufacturer() == Some("AWS")));
-            let accelerator = is_nvidia.then_some(Accelerator::Nvidia).or(is_neuron.then_some(Accelerator::Neuron));
+                || info
+                    .inference_accelerator_info()
+                    .is_some_and(|it| it.accelerators().iter().any(|it| it.manufacturer() == Some("AWS")));
+            let accelerator =
+                is_nvidia.then_some(Accelerator::Nvidia).or(is_neuron.then_some(Accelerator::Neuron));
             Some((info.instance_type()?.as_str().to_owned(), Hardware { is_arm, accelerator }))
         };
-        Ok(call(request.into_paginator().items().send().try_collect()).await?.iter().filter_map(hardware).collect())
+        Ok(call(request.into_paginator().items().send().try_collect())
+            .await?
+            .iter()
+            .filter_map(hardware)
+            .collect())
     }
 }
 
@@ -77,14 +87,27 @@ impl Lookup for Images {
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let request = match self {
-            Self::Id(id) => aws.ec2().describe_images().include_deprecated(true).filters(ec2::filter("image-id", [id])),
-            Self::Newest { name, owner } => aws.ec2().describe_images().owners(owner).filters(ec2::filter("name", [name])),
+            Self::Id(id) => {
+                aws.ec2().describe_images().include_deprecated(true).filters(ec2::filter("image-id", [id]))
+            }
+            Self::Newest { name, owner } => {
+                aws.ec2().describe_images().owners(owner).filters(ec2::filter("name", [name]))
+            }
         };
-        let images = call(request.filters(ec2::filter("state", ["available"])).into_paginator().items().send().try_collect()).await?;
-        let newest = images.into_iter().max_by(|a, b| a.creation_date.cmp(&b.creation_date)).and_then(|image| {
-            let is_arm = image.architecture.is_some_and(|it| it.as_str() == "arm64");
-            Some(Image { id: image.image_id?, root_device: image.root_device_name?, is_arm })
-        });
+        let images = call(
+            request
+                .filters(ec2::filter("state", ["available"]))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect(),
+        )
+        .await?;
+        let newest =
+            images.into_iter().max_by(|a, b| a.creation_date.cmp(&b.creation_date)).and_then(|image| {
+                let is_arm = image.architecture.is_some_and(|it| it.as_str() == "arm64");
+                Some(Image { id: image.image_id?, root_device: image.root_device_name?, is_arm })
+            });
         Ok(newest.into_iter().collect())
     }
 }
@@ -108,13 +131,25 @@ impl Lookup for Templates {
     type Answer = Vec<GivenTemplate>;
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
-        let request = aws.ec2().describe_launch_template_versions().versions(self.version.map_or("$Default".into(), |it| it.to_string()));
-        let request = if self.template.starts_with("lt-") { request.launch_template_id(&self.template) } else { request.launch_template_name(&self.template) };
+        let request = aws
+            .ec2()
+            .describe_launch_template_versions()
+            .versions(self.version.map_or("$Default".into(), |it| it.to_string()));
+        let request = if self.template.starts_with("lt-") {
+            request.launch_template_id(&self.template)
+        } else {
+            request.launch_template_name(&self.template)
+        };
         let versions = maybe(request.send()).await?.and_then(|it| it.launch_template_versions);
         let given = |version: aws_sdk_ec2::types::LaunchTemplateVersion| {
             let data = version.launch_template_data?;
             let (id, version) = (version.launch_template_id?.into(), version.version_number?.to_string());
-            Some(GivenTemplate { id, version, has_image: data.image_id.is_some(), instance_type: data.instance_type.map(|it| it.as_str().to_owned()) })
+            Some(GivenTemplate {
+                id,
+                version,
+                has_image: data.image_id.is_some(),
+                instance_type: data.instance_type.map(|it| it.as_str().to_owned()),
+            })
         };
         Ok(versions.into_iter().flatten().filter_map(given).collect())
     }

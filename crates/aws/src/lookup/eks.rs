@@ -21,6 +21,8 @@ pub struct Offer {
     pub versions: Vec<String>,
     /// The one that EKS recommends, which is not always the newest.
     pub default: Option<String>,
+    /// Where its pods run.
+    pub namespace: Option<String>,
 }
 
 /// The versions of an add-on that work with a Kubernetes version.
@@ -34,11 +36,19 @@ impl Lookup for AddonVersions {
     type Answer = Offer;
 
     async fn answer(&self, aws: &Aws) -> Result<Offer> {
-        let request = aws.eks().describe_addon_versions().addon_name(&self.addon).kubernetes_version(&self.kubernetes);
+        let request =
+            aws.eks().describe_addon_versions().addon_name(&self.addon).kubernetes_version(&self.kubernetes);
         let addons = maybe(request.into_paginator().items().send().try_collect()).await?.unwrap_or_default();
-        let mut offer = Offer::default();
+        let mut offer = Offer {
+            namespace: addons.iter().find_map(|addon| addon.default_namespace.clone()),
+            ..Offer::default()
+        };
         for info in addons.iter().flat_map(|addon| addon.addon_versions()) {
-            if info.compatibilities().iter().any(|it| it.default_version && it.cluster_version() == Some(&self.kubernetes)) {
+            if info
+                .compatibilities()
+                .iter()
+                .any(|it| it.default_version && it.cluster_version() == Some(&self.kubernetes))
+            {
                 offer.default.clone_from(&info.addon_version);
             }
             offer.versions.extend(info.addon_version.clone());
@@ -59,8 +69,17 @@ impl Lookup for AddonNeeds {
     type Answer = BTreeMap<String, Vec<String>>;
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
-        let reply = maybe(aws.eks().describe_addon_configuration().addon_name(&self.addon).addon_version(&self.version).send()).await?;
+        let reply = maybe(
+            aws.eks()
+                .describe_addon_configuration()
+                .addon_name(&self.addon)
+                .addon_version(&self.version)
+                .send(),
+        )
+        .await?;
         let needs = reply.and_then(|reply| reply.pod_identity_configuration).into_iter().flatten();
-        Ok(needs.filter_map(|it| Some((it.service_account?, it.recommended_managed_policies.unwrap_or_default()))).collect())
+        Ok(needs
+            .filter_map(|it| Some((it.service_account?, it.recommended_managed_policies.unwrap_or_default())))
+            .collect())
     }
 }

@@ -45,15 +45,27 @@ impl Lookup for Principals {
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let iam = aws.iam();
         Ok(match self {
-            Self::Role(name) => maybe(iam.get_role().role_name(name).send()).await?.and_then(|it| it.role).map(Principal::from).into_iter().collect(),
+            Self::Role(name) => maybe(iam.get_role().role_name(name).send())
+                .await?
+                .and_then(|it| it.role)
+                .map(Principal::from)
+                .into_iter()
+                .collect(),
             Self::User(name) => {
                 let user = maybe(iam.get_user().user_name(name).send()).await?.and_then(|it| it.user);
-                user.map(|user| Principal { arn: user.arn.into(), id: user.user_id.into() }).into_iter().collect()
+                user.map(|user| Principal { arn: user.arn.into(), id: user.user_id.into() })
+                    .into_iter()
+                    .collect()
             }
             Self::PermissionSet(name) => {
-                let request = iam.list_roles().path_prefix("/aws-reserved/sso.amazonaws.com/").max_items(1000);
+                let request =
+                    iam.list_roles().path_prefix("/aws-reserved/sso.amazonaws.com/").max_items(1000);
                 let roles = call(request.into_paginator().items().send().try_collect()).await?;
-                let is_its = |role: &Role| role.role_name.rsplit_once('_').is_some_and(|(start, _)| start == format!("AWSReservedSSO_{name}"));
+                let is_its = |role: &Role| {
+                    role.role_name
+                        .rsplit_once('_')
+                        .is_some_and(|(start, _)| start == format!("AWSReservedSSO_{name}"))
+                };
                 roles.into_iter().filter(is_its).map(Principal::from).collect()
             }
         })
@@ -86,8 +98,11 @@ impl Lookup for AwsPolicies {
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let Self { partition, name } = self;
-        let arns = ["", "service-role/", "job-function/"].map(|path| format!("arn:{partition}:iam::aws:policy/{path}{name}"));
-        let found = each(arns, async |arn| Ok(maybe(aws.iam().get_policy().policy_arn(arn).send()).await?.and_then(|it| it.policy?.arn)));
+        let arns = ["", "service-role/", "job-function/"]
+            .map(|path| format!("arn:{partition}:iam::aws:policy/{path}{name}"));
+        let found = each(arns, async |arn| {
+            Ok(maybe(aws.iam().get_policy().policy_arn(arn).send()).await?.and_then(|it| it.policy?.arn))
+        });
         Ok(found.await?.into_iter().collect::<BTreeSet<_>>().into_iter().map(Arn::from).collect())
     }
 }
@@ -100,7 +115,8 @@ impl Lookup for KeyArn {
     type Answer = Vec<Arn>;
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
-        let key = maybe(aws.kms().describe_key().key_id(&self.0).send()).await?.and_then(|it| it.key_metadata?.arn);
+        let key =
+            maybe(aws.kms().describe_key().key_id(&self.0).send()).await?.and_then(|it| it.key_metadata?.arn);
         Ok(key.map(Arn::from).into_iter().collect())
     }
 }

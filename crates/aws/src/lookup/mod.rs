@@ -62,7 +62,8 @@ impl Facts {
 
     pub async fn answer_open_questions(&mut self, aws: &Aws) -> Result<()> {
         let open = std::mem::take(self.open.get_mut());
-        self.answers.extend(each(open, async |(key, question)| Ok(Some((key, question.ask(aws).await?)))).await?);
+        self.answers
+            .extend(each(open, async |(key, question)| Ok(Some((key, question.ask(aws).await?)))).await?);
         Ok(())
     }
 }

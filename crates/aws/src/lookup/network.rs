@@ -23,7 +23,10 @@ impl Lookup for Zones {
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let reply = call(aws.ec2().describe_availability_zones().send()).await?;
-        let proper = reply.availability_zones().iter().filter(|zone| zone.zone_type().is_none_or(|it| it == "availability-zone"));
+        let proper = reply
+            .availability_zones()
+            .iter()
+            .filter(|zone| zone.zone_type().is_none_or(|it| it == "availability-zone"));
         let zone = |zone: &aws_sdk_ec2::types::AvailabilityZone| {
             let is_available = zone.state == Some(AvailabilityZoneState::Available);
             Some(Zone { name: zone.zone_name.clone()?, id: zone.zone_id.clone()?, is_available })
@@ -46,10 +49,23 @@ impl Lookup for Vpcs {
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let filters = match self {
             Self::Id(id) => vec![ec2::filter("vpc-id", [id])],
-            Self::Tags(tags) => tags.iter().map(|(key, value)| ec2::filter(&format!("tag:{key}"), [value])).collect(),
+            Self::Tags(tags) => {
+                tags.iter().map(|(key, value)| ec2::filter(&format!("tag:{key}"), [value])).collect()
+            }
         };
-        let vpcs = call(aws.ec2().describe_vpcs().set_filters(Some(filters)).into_paginator().items().send().try_collect()).await?;
-        vpcs.iter().map(|vpc| Ok((required(vpc.vpc_id.clone(), "VPC id")?.into(), ec2::cidr(vpc.cidr_block())?))).collect()
+        let vpcs = call(
+            aws.ec2()
+                .describe_vpcs()
+                .set_filters(Some(filters))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect(),
+        )
+        .await?;
+        vpcs.iter()
+            .map(|vpc| Ok((required(vpc.vpc_id.clone(), "VPC id")?.into(), ec2::cidr(vpc.cidr_block())?)))
+            .collect()
     }
 }
 
@@ -79,7 +95,15 @@ impl Lookup for SecurityGroups {
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let request = aws.ec2().describe_security_groups().filters(ec2::filter("vpc-id", [&self.vpc]));
-        let groups = call(request.filters(ec2::filter("group-name", [&self.name])).into_paginator().items().send().try_collect()).await?;
+        let groups = call(
+            request
+                .filters(ec2::filter("group-name", [&self.name]))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect(),
+        )
+        .await?;
         Ok(groups.into_iter().filter_map(|group| group.group_id).map(SecurityGroupId::from).collect())
     }
 }
@@ -92,7 +116,9 @@ impl Lookup for TargetGroups {
     type Answer = Vec<Arn>;
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
-        let groups = maybe(aws.elb().describe_target_groups().names(&self.0).send()).await?.and_then(|it| it.target_groups);
+        let groups = maybe(aws.elb().describe_target_groups().names(&self.0).send())
+            .await?
+            .and_then(|it| it.target_groups);
         Ok(groups.into_iter().flatten().filter_map(|group| group.target_group_arn).map(Arn::from).collect())
     }
 }

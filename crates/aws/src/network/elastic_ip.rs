@@ -10,7 +10,8 @@ impl ElasticIp {
 }
 
 impl Kind for ElasticIp {
-    const INFO: &'static KindInfo = &KindInfo { can_have_twins: true, ..KindInfo::new("elastic-ip", "Elastic IP", Discovery::Tag) };
+    const INFO: &'static KindInfo =
+        &KindInfo { can_have_twins: true, ..KindInfo::new("elastic-ip", "Elastic IP", Discovery::Tag) };
     type Api = Aws;
     type Id = AllocationId;
 
@@ -19,7 +20,9 @@ impl Kind for ElasticIp {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let reply = call(aws.ec2().describe_addresses().filters(ec2::scoped(aws, scope, "allocation-id")).send()).await?;
+        let reply =
+            call(aws.ec2().describe_addresses().filters(ec2::scoped(aws, scope, "allocation-id")).send())
+                .await?;
         let decode = |address: &Address| {
             let id = required(address.allocation_id(), "allocation id")?;
             Ok(Live::new(id, Self, ec2::read_tags(address.tags())).with(Self::ADDRESS, address.public_ip()))

@@ -9,8 +9,10 @@ pub struct InternetGateway {
 }
 
 impl Kind for InternetGateway {
-    const INFO: &'static KindInfo =
-        &KindInfo { can_have_twins: true, ..KindInfo::new("internet-gateway", "internet gateway", Discovery::Tag) };
+    const INFO: &'static KindInfo = &KindInfo {
+        can_have_twins: true,
+        ..KindInfo::new("internet-gateway", "internet gateway", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = InternetGatewayId;
 
@@ -21,23 +23,33 @@ impl Kind for InternetGateway {
 
     fn judge(&self, live: &Self, _: &Change) -> Verdict {
         match live.vpc {
-            Some(_) => Verdict::Refuse("The gateway serves another VPC. Detach it, or remove its eksact/ tags.".into()),
+            Some(_) => Verdict::Refuse(
+                "The gateway serves another VPC. Detach it, or remove its eksact/ tags.".into(),
+            ),
             None => Verdict::Routine,
         }
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_internet_gateways().filters(ec2::scoped(aws, scope, "internet-gateway-id"));
+        let request =
+            aws.ec2().describe_internet_gateways().filters(ec2::scoped(aws, scope, "internet-gateway-id"));
         let gateways = call(request.into_paginator().items().send().try_collect()).await?;
         let decode = |gateway: &aws_sdk_ec2::types::InternetGateway| {
             let config = Self { vpc: gateway.attachments().first().map(|it| late(it.vpc_id())) };
-            Ok(Live::new(required(gateway.internet_gateway_id(), "gateway id")?, config, ec2::read_tags(gateway.tags())))
+            Ok(Live::new(
+                required(gateway.internet_gateway_id(), "gateway id")?,
+                config,
+                ec2::read_tags(gateway.tags()),
+            ))
         };
         gateways.iter().map(decode).collect()
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<InternetGatewayId> {
-        let request = aws.ec2().create_internet_gateway().tag_specifications(ec2::tagged(ResourceType::InternetGateway, cx.tags()));
+        let request = aws
+            .ec2()
+            .create_internet_gateway()
+            .tag_specifications(ec2::tagged(ResourceType::InternetGateway, cx.tags()));
         let gateway = call(send_once!(aws_sdk_ec2, request)).await?.internet_gateway;
         Ok(required(gateway.and_then(|it| it.internet_gateway_id), "gateway id")?.into())
     }
@@ -49,7 +61,8 @@ impl Kind for InternetGateway {
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
         if let Some(vpc) = live.config.vpc.as_ref().and_then(Late::known) {
-            maybe(aws.ec2().detach_internet_gateway().internet_gateway_id(&live.id).vpc_id(vpc).send()).await?;
+            maybe(aws.ec2().detach_internet_gateway().internet_gateway_id(&live.id).vpc_id(vpc).send())
+                .await?;
         }
         maybe(aws.ec2().delete_internet_gateway().internet_gateway_id(&live.id).send()).await.map(drop)
     }

@@ -36,12 +36,17 @@ impl Kind for NatGateway {
                 Some(NatGatewayState::Deleting) => Status::Deleting,
                 Some(NatGatewayState::Deleted) => continue,
                 Some(NatGatewayState::Failed) if matches!(scope, Scope::Ours { .. }) => continue,
-                Some(NatGatewayState::Failed) => Status::Failed(gateway.failure_message().unwrap_or_default().into()),
+                Some(NatGatewayState::Failed) => {
+                    Status::Failed(gateway.failure_message().unwrap_or_default().into())
+                }
                 _ => Status::Busy("pending".into()),
             };
             let addresses = gateway.nat_gateway_addresses();
             let primary = addresses.iter().find(|address| address.is_primary != Some(false));
-            let config = Self { subnet: late(gateway.subnet_id()), elastic_ip: late(primary.and_then(|it| it.allocation_id())) };
+            let config = Self {
+                subnet: late(gateway.subnet_id()),
+                elastic_ip: late(primary.and_then(|it| it.allocation_id())),
+            };
             let id = required(gateway.nat_gateway_id(), "gateway id")?;
             found.push(Live::new(id, config, ec2::read_tags(gateway.tags())).with_status(status));
         }
@@ -49,8 +54,13 @@ impl Kind for NatGateway {
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<NatGatewayId> {
-        let request = aws.ec2().create_nat_gateway().subnet_id(cx.get(&self.subnet)?).allocation_id(cx.get(&self.elastic_ip)?);
-        let reply = call(request.tag_specifications(ec2::tagged(ResourceType::Natgateway, cx.tags())).send()).await?;
+        let request = aws
+            .ec2()
+            .create_nat_gateway()
+            .subnet_id(cx.get(&self.subnet)?)
+            .allocation_id(cx.get(&self.elastic_ip)?);
+        let reply =
+            call(request.tag_specifications(ec2::tagged(ResourceType::Natgateway, cx.tags())).send()).await?;
         Ok(required(reply.nat_gateway.and_then(|gateway| gateway.nat_gateway_id), "gateway id")?.into())
     }
 

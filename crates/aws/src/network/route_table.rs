@@ -1,4 +1,6 @@
-use aws_sdk_ec2::types::{ResourceType, Route, RouteOrigin, RouteTableAssociation, RouteTableAssociationStateCode};
+use aws_sdk_ec2::types::{
+    ResourceType, Route, RouteOrigin, RouteTableAssociation, RouteTableAssociationStateCode,
+};
 
 use super::ec2;
 use crate::prelude::*;
@@ -11,7 +13,8 @@ pub struct RouteTable {
 }
 
 impl Kind for RouteTable {
-    const INFO: &'static KindInfo = &KindInfo { can_have_twins: true, ..KindInfo::new("route-table", "route table", Discovery::Tag) };
+    const INFO: &'static KindInfo =
+        &KindInfo { can_have_twins: true, ..KindInfo::new("route-table", "route table", Discovery::Tag) };
     type Api = Aws;
     type Id = RouteTableId;
 
@@ -27,14 +30,19 @@ impl Kind for RouteTable {
                 routes: table.routes().iter().filter_map(route).collect(),
                 subnets: associations(table).filter_map(|it| it.subnet_id().map(Late::new)).collect(),
             };
-            Ok(Live::new(required(table.route_table_id(), "route table id")?, config, ec2::read_tags(table.tags())))
+            Ok(Live::new(
+                required(table.route_table_id(), "route table id")?,
+                config,
+                ec2::read_tags(table.tags()),
+            ))
         };
         describe(aws, ec2::scoped(aws, scope, "route-table-id")).await?.iter().map(decode).collect()
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<RouteTableId> {
         let request = aws.ec2().create_route_table().vpc_id(cx.get(&self.vpc)?);
-        let reply = call(request.tag_specifications(ec2::tagged(ResourceType::RouteTable, cx.tags())).send()).await?;
+        let reply =
+            call(request.tag_specifications(ec2::tagged(ResourceType::RouteTable, cx.tags())).send()).await?;
         Ok(required(reply.route_table.and_then(|table| table.route_table_id), "route table id")?.into())
     }
 
@@ -42,9 +50,14 @@ impl Kind for RouteTable {
         let ec2 = aws.ec2();
         for route in cx.entries("routes") {
             let target = route.value.and_then(Value::reveal).map(str::to_owned);
-            let (nat, gateway) = if target.as_ref().is_some_and(|id| id.starts_with("nat-")) { (target, None) } else { (None, target) };
+            let (nat, gateway) = if target.as_ref().is_some_and(|id| id.starts_with("nat-")) {
+                (target, None)
+            } else {
+                (None, target)
+            };
             if route.value.is_none() {
-                maybe(ec2.delete_route().route_table_id(&live.id).destination_cidr_block(route.key).send()).await?;
+                maybe(ec2.delete_route().route_table_id(&live.id).destination_cidr_block(route.key).send())
+                    .await?;
             } else if route.exists {
                 let request = ec2.replace_route().route_table_id(&live.id).destination_cidr_block(route.key);
                 call(request.set_nat_gateway_id(nat).set_gateway_id(gateway).send()).await?;
@@ -53,7 +66,11 @@ impl Kind for RouteTable {
                 call(request.set_nat_gateway_id(nat).set_gateway_id(gateway).send()).await?;
             }
         }
-        each(cx.entries("subnets"), async |subnet| associate(aws, &live.id, subnet.key, subnet.value.is_some()).await.map(Some)).await.map(drop)
+        each(cx.entries("subnets"), async |subnet| {
+            associate(aws, &live.id, subnet.key, subnet.value.is_some()).await.map(Some)
+        })
+        .await
+        .map(drop)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
@@ -66,8 +83,12 @@ impl Kind for RouteTable {
     ec2::retag_by_id!();
 }
 
-async fn describe(aws: &Aws, filter: aws_sdk_ec2::types::Filter) -> Result<Vec<aws_sdk_ec2::types::RouteTable>> {
-    call(aws.ec2().describe_route_tables().filters(filter).into_paginator().items().send().try_collect()).await
+async fn describe(
+    aws: &Aws,
+    filter: aws_sdk_ec2::types::Filter,
+) -> Result<Vec<aws_sdk_ec2::types::RouteTable>> {
+    call(aws.ec2().describe_route_tables().filters(filter).into_paginator().items().send().try_collect())
+        .await
 }
 
 /// Gives `subnet` this table, taking it from any other without a gap, or takes this table from it.
@@ -77,11 +98,22 @@ async fn associate(aws: &Aws, table: &RouteTableId, subnet: &str, is_wanted: boo
     let id = current.and_then(|it| it.route_table_association_id.clone());
     let has_this = current.is_some_and(|it| it.route_table_id() == Some(table.as_ref()));
     match (is_wanted, has_this, id) {
-        (true, false, None) => _ = call(aws.ec2().associate_route_table().route_table_id(table).subnet_id(subnet).send()).await?,
-        (true, false, id) => {
-            call(aws.ec2().replace_route_table_association().route_table_id(table).set_association_id(id).send()).await?;
+        (true, false, None) => {
+            _ = call(aws.ec2().associate_route_table().route_table_id(table).subnet_id(subnet).send()).await?
         }
-        (false, true, id) => _ = maybe(aws.ec2().disassociate_route_table().set_association_id(id).send()).await?,
+        (true, false, id) => {
+            call(
+                aws.ec2()
+                    .replace_route_table_association()
+                    .route_table_id(table)
+                    .set_association_id(id)
+                    .send(),
+            )
+            .await?;
+        }
+        (false, true, id) => {
+            _ = maybe(aws.ec2().disassociate_route_table().set_association_id(id).send()).await?
+        }
         (true, true, _) | (false, false, _) => {}
     }
     Ok(())
@@ -90,15 +122,23 @@ async fn associate(aws: &Aws, table: &RouteTableId, subnet: &str, is_wanted: boo
 fn associations(table: &aws_sdk_ec2::types::RouteTable) -> impl Iterator<Item = &RouteTableAssociation> {
     use RouteTableAssociationStateCode::{Disassociated, Disassociating, Failed};
     let state = |it: &RouteTableAssociation| it.association_state().and_then(|state| state.state.clone());
-    table.associations().iter().filter(move |it| !matches!(state(it), Some(Disassociated | Disassociating | Failed)))
+    table
+        .associations()
+        .iter()
+        .filter(move |it| !matches!(state(it), Some(Disassociated | Disassociating | Failed)))
 }
 
 /// Leaves out the routes that AWS keeps itself: local, propagated, and those of gateway endpoints.
 fn route(route: &Route) -> Option<(String, Text)> {
-    let is_automatic = matches!(route.origin, Some(RouteOrigin::CreateRouteTable | RouteOrigin::EnableVgwRoutePropagation))
-        || route.gateway_id() == Some("local")
-        || (route.destination_prefix_list_id.is_some() && route.gateway_id().is_some_and(|id| id.starts_with("vpce-")));
-    let destination = route.destination_cidr_block().or(route.destination_ipv6_cidr_block()).or(route.destination_prefix_list_id());
+    let is_automatic =
+        matches!(route.origin, Some(RouteOrigin::CreateRouteTable | RouteOrigin::EnableVgwRoutePropagation))
+            || route.gateway_id() == Some("local")
+            || (route.destination_prefix_list_id.is_some()
+                && route.gateway_id().is_some_and(|id| id.starts_with("vpce-")));
+    let destination = route
+        .destination_cidr_block()
+        .or(route.destination_ipv6_cidr_block())
+        .or(route.destination_prefix_list_id());
     let targets = [
         route.nat_gateway_id(),
         route.gateway_id(),

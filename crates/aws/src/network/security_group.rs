@@ -35,14 +35,19 @@ impl Kind for SecurityGroup {
     }
 
     fn judge(&self, _: &Self, _: &Change) -> Verdict {
-        if self.allows_all_egress { Verdict::Notable(Class::Exposure, "all outgoing traffic is allowed again".into()) } else { Verdict::Routine }
+        if self.allows_all_egress {
+            Verdict::Notable(Class::Exposure, "all outgoing traffic is allowed again".into())
+        } else {
+            Verdict::Routine
+        }
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let request = aws.ec2().describe_security_groups().filters(ec2::scoped(aws, scope, "group-id"));
         let groups = call(request.into_paginator().items().send().try_collect()).await?;
         let is_all = |rule: &IpPermission| {
-            rule.ip_protocol() == Some("-1") && rule.ip_ranges().iter().any(|range| range.cidr_ip() == Some(Self::ANYWHERE))
+            rule.ip_protocol() == Some("-1")
+                && rule.ip_ranges().iter().any(|range| range.cidr_ip() == Some(Self::ANYWHERE))
         };
         let decode = |group: &aws_sdk_ec2::types::SecurityGroup| {
             let config = Self {
@@ -57,17 +62,30 @@ impl Kind for SecurityGroup {
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<SecurityGroupId> {
-        let request = aws.ec2().create_security_group().set_group_name(self.name(cx.generation())).description(&self.description);
-        let request = request.vpc_id(cx.get(&self.vpc)?).tag_specifications(ec2::tagged(ResourceType::SecurityGroup, cx.tags()));
+        let request = aws
+            .ec2()
+            .create_security_group()
+            .set_group_name(self.name(cx.generation()))
+            .description(&self.description);
+        let request = request
+            .vpc_id(cx.get(&self.vpc)?)
+            .tag_specifications(ec2::tagged(ResourceType::SecurityGroup, cx.tags()));
         Ok(required(call(request.send()).await?.group_id, "group id")?.into())
     }
 
     async fn update(&self, aws: &Aws, _: &Context, live: &Live<Self>) -> Result<()> {
-        let all = IpPermission::builder().ip_protocol("-1").ip_ranges(IpRange::builder().cidr_ip(Self::ANYWHERE).build()).build();
+        let all = IpPermission::builder()
+            .ip_protocol("-1")
+            .ip_ranges(IpRange::builder().cidr_ip(Self::ANYWHERE).build())
+            .build();
         if self.allows_all_egress {
-            call(aws.ec2().authorize_security_group_egress().group_id(&live.id).ip_permissions(all).send()).await.map(drop)
+            call(aws.ec2().authorize_security_group_egress().group_id(&live.id).ip_permissions(all).send())
+                .await
+                .map(drop)
         } else {
-            maybe(aws.ec2().revoke_security_group_egress().group_id(&live.id).ip_permissions(all).send()).await.map(drop)
+            maybe(aws.ec2().revoke_security_group_egress().group_id(&live.id).ip_permissions(all).send())
+                .await
+                .map(drop)
         }
     }
 

@@ -1,5 +1,6 @@
 use aws_sdk_ec2::types::{
-    IpPermission, IpRange, Ipv6Range, ResourceType, SecurityGroupRuleRequest, SecurityGroupRuleUpdate, UserIdGroupPair,
+    IpPermission, IpRange, Ipv6Range, ResourceType, SecurityGroupRuleRequest, SecurityGroupRuleUpdate,
+    UserIdGroupPair,
 };
 
 use super::ec2;
@@ -22,7 +23,8 @@ pub enum Peer {
 }
 
 impl Kind for SecurityGroupRule {
-    const INFO: &'static KindInfo = &KindInfo::new("security-group-rule", "security group rule", Discovery::Tag);
+    const INFO: &'static KindInfo =
+        &KindInfo::new("security-group-rule", "security group rule", Discovery::Tag);
     type Api = Aws;
     type Id = SecurityGroupRuleId;
 
@@ -42,7 +44,11 @@ impl Kind for SecurityGroupRule {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_security_group_rules().filters(ec2::scoped(aws, scope, "security-group-rule-id"));
+        let request = aws.ec2().describe_security_group_rules().filters(ec2::scoped(
+            aws,
+            scope,
+            "security-group-rule-id",
+        ));
         let rules = call(request.into_paginator().items().send().try_collect()).await?;
         let decode = |rule: &aws_sdk_ec2::types::SecurityGroupRule| {
             let config = Self {
@@ -56,18 +62,29 @@ impl Kind for SecurityGroupRule {
                 },
                 description: rule.description.clone().filter(|text| !text.is_empty()),
             };
-            Ok(Live::new(required(rule.security_group_rule_id(), "rule id")?, config, ec2::read_tags(rule.tags())))
+            Ok(Live::new(
+                required(rule.security_group_rule_id(), "rule id")?,
+                config,
+                ec2::read_tags(rule.tags()),
+            ))
         };
         rules.iter().map(decode).collect()
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<SecurityGroupRuleId> {
         let note = self.description.clone();
-        let rule = IpPermission::builder().ip_protocol(&self.protocol).from_port(self.ports.0).to_port(self.ports.1);
+        let rule =
+            IpPermission::builder().ip_protocol(&self.protocol).from_port(self.ports.0).to_port(self.ports.1);
         let rule = match &self.peer {
-            Peer::Cidr(cidr) if cidr.contains(':') => rule.ipv6_ranges(Ipv6Range::builder().cidr_ipv6(cidr).set_description(note).build()),
-            Peer::Cidr(cidr) => rule.ip_ranges(IpRange::builder().cidr_ip(cidr).set_description(note).build()),
-            Peer::Group(peer) => rule.user_id_group_pairs(UserIdGroupPair::builder().group_id(cx.get(peer)?).set_description(note).build()),
+            Peer::Cidr(cidr) if cidr.contains(':') => {
+                rule.ipv6_ranges(Ipv6Range::builder().cidr_ipv6(cidr).set_description(note).build())
+            }
+            Peer::Cidr(cidr) => {
+                rule.ip_ranges(IpRange::builder().cidr_ip(cidr).set_description(note).build())
+            }
+            Peer::Group(peer) => rule.user_id_group_pairs(
+                UserIdGroupPair::builder().group_id(cx.get(peer)?).set_description(note).build(),
+            ),
         }
         .build();
         let (group, tags) = (cx.get(&self.group)?, ec2::tagged(ResourceType::SecurityGroupRule, cx.tags()));
@@ -78,27 +95,58 @@ impl Kind for SecurityGroupRule {
             let request = aws.ec2().authorize_security_group_ingress().group_id(group);
             call(request.ip_permissions(rule).tag_specifications(tags).send()).await?.security_group_rules
         };
-        Ok(required(made.into_iter().flatten().find_map(|rule| rule.security_group_rule_id), "rule id")?.into())
+        Ok(required(made.into_iter().flatten().find_map(|rule| rule.security_group_rule_id), "rule id")?
+            .into())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        let rule = SecurityGroupRuleRequest::builder().ip_protocol(&self.protocol).from_port(self.ports.0).to_port(self.ports.1);
+        let rule = SecurityGroupRuleRequest::builder()
+            .ip_protocol(&self.protocol)
+            .from_port(self.ports.0)
+            .to_port(self.ports.1);
         let rule = match &self.peer {
             Peer::Cidr(cidr) if cidr.contains(':') => rule.cidr_ipv6(cidr),
             Peer::Cidr(cidr) => rule.cidr_ipv4(cidr),
             Peer::Group(peer) => rule.referenced_group_id(cx.get(peer)?),
         };
         let rule = rule.description(self.description.clone().unwrap_or_default()).build();
-        let update = SecurityGroupRuleUpdate::builder().security_group_rule_id(&live.id).security_group_rule(rule).build();
-        call(aws.ec2().modify_security_group_rules().group_id(cx.get(&self.group)?).security_group_rules(update).send()).await.map(drop)
+        let update = SecurityGroupRuleUpdate::builder()
+            .security_group_rule_id(&live.id)
+            .security_group_rule(rule)
+            .build();
+        call(
+            aws.ec2()
+                .modify_security_group_rules()
+                .group_id(cx.get(&self.group)?)
+                .security_group_rules(update)
+                .send(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
         let group = live.config.group.known().map(String::from);
         if live.config.is_egress {
-            maybe(aws.ec2().revoke_security_group_egress().set_group_id(group).security_group_rule_ids(&live.id).send()).await.map(drop)
+            maybe(
+                aws.ec2()
+                    .revoke_security_group_egress()
+                    .set_group_id(group)
+                    .security_group_rule_ids(&live.id)
+                    .send(),
+            )
+            .await
+            .map(drop)
         } else {
-            maybe(aws.ec2().revoke_security_group_ingress().set_group_id(group).security_group_rule_ids(&live.id).send()).await.map(drop)
+            maybe(
+                aws.ec2()
+                    .revoke_security_group_ingress()
+                    .set_group_id(group)
+                    .security_group_rule_ids(&live.id)
+                    .send(),
+            )
+            .await
+            .map(drop)
         }
     }
 

@@ -33,13 +33,18 @@ impl Kind for Subnet {
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<SubnetId> {
         let request = aws.ec2().create_subnet().vpc_id(cx.get(&self.vpc)?).availability_zone(&self.zone);
-        let request = request.cidr_block(self.cidr.to_string()).tag_specifications(ec2::tagged(ResourceType::Subnet, cx.tags()));
-        Ok(required(call(request.send()).await?.subnet.and_then(|subnet| subnet.subnet_id), "subnet id")?.into())
+        let request = request
+            .cidr_block(self.cidr.to_string())
+            .tag_specifications(ec2::tagged(ResourceType::Subnet, cx.tags()));
+        Ok(required(call(request.send()).await?.subnet.and_then(|subnet| subnet.subnet_id), "subnet id")?
+            .into())
     }
 
     async fn update(&self, aws: &Aws, _: &Context, live: &Live<Self>) -> Result<()> {
         let flag = AttributeBooleanValue::builder().value(self.public_addresses).build();
-        call(aws.ec2().modify_subnet_attribute().subnet_id(&live.id).map_public_ip_on_launch(flag).send()).await.map(drop)
+        call(aws.ec2().modify_subnet_attribute().subnet_id(&live.id).map_public_ip_on_launch(flag).send())
+            .await
+            .map(drop)
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
@@ -57,7 +62,12 @@ impl Subnet {
             cidr: ec2::cidr(subnet.cidr_block())?,
             public_addresses: subnet.map_public_ip_on_launch.unwrap_or_default(),
         };
-        let status = if subnet.state == Some(SubnetState::Pending) { Status::Busy("pending".into()) } else { Status::Ready };
-        Ok(Live::new(required(subnet.subnet_id(), "subnet id")?, config, ec2::read_tags(subnet.tags())).with_status(status))
+        let status = if subnet.state == Some(SubnetState::Pending) {
+            Status::Busy("pending".into())
+        } else {
+            Status::Ready
+        };
+        Ok(Live::new(required(subnet.subnet_id(), "subnet id")?, config, ec2::read_tags(subnet.tags()))
+            .with_status(status))
     }
 }

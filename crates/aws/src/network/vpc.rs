@@ -22,7 +22,11 @@ impl Kind for Vpc {
     fn fields(&self) -> Fields {
         let Self { cidr, dns } = self;
         Fields::new()
-            .refuse("cidr", cidr.to_string(), "A VPC's range is fixed. Restore network.cidr, or make a new platform.")
+            .refuse(
+                "cidr",
+                cidr.to_string(),
+                "A VPC's range is fixed. Restore network.cidr, or make a new platform.",
+            )
             .update("dns", dns)
     }
 
@@ -32,11 +36,19 @@ impl Kind for Vpc {
         each(vpcs, async |vpc| {
             let id = required(vpc.vpc_id(), "VPC id")?;
             let read = |name| maybe(aws.ec2().describe_vpc_attribute().vpc_id(id).attribute(name).send());
-            let (support, names) =
-                tokio::try_join!(read(VpcAttributeName::EnableDnsSupport), read(VpcAttributeName::EnableDnsHostnames))?;
+            let (support, names) = tokio::try_join!(
+                read(VpcAttributeName::EnableDnsSupport),
+                read(VpcAttributeName::EnableDnsHostnames)
+            )?;
             let Some((support, names)) = support.zip(names) else { return Ok(None) };
-            let dns = [support.enable_dns_support, names.enable_dns_hostnames].iter().all(|flag| flag.as_ref().and_then(|it| it.value) == Some(true));
-            let status = if vpc.state == Some(VpcState::Pending) { Status::Busy("pending".into()) } else { Status::Ready };
+            let dns = [support.enable_dns_support, names.enable_dns_hostnames]
+                .iter()
+                .all(|flag| flag.as_ref().and_then(|it| it.value) == Some(true));
+            let status = if vpc.state == Some(VpcState::Pending) {
+                Status::Busy("pending".into())
+            } else {
+                Status::Ready
+            };
             let config = Self { cidr: ec2::cidr(vpc.cidr_block())?, dns };
             Ok(Some(Live::new(id, config, ec2::read_tags(vpc.tags())).with_status(status)))
         })

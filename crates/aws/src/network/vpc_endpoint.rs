@@ -42,7 +42,9 @@ impl Kind for VpcEndpoint {
                 "available" => Status::Ready,
                 "deleted" => continue,
                 "deleting" => Status::Deleting,
-                "failed" | "rejected" | "expired" => Status::Failed(endpoint.failure_reason.clone().unwrap_or(state)),
+                "failed" | "rejected" | "expired" => {
+                    Status::Failed(endpoint.failure_reason.clone().unwrap_or(state))
+                }
                 _ => Status::Busy(state),
             };
             let config = Self {
@@ -62,7 +64,11 @@ impl Kind for VpcEndpoint {
         let is_interface = self.route_tables.is_empty();
         let request = aws.ec2().create_vpc_endpoint().vpc_id(cx.get(&self.vpc)?).service_name(&self.service);
         let request = request
-            .vpc_endpoint_type(if is_interface { VpcEndpointType::Interface } else { VpcEndpointType::Gateway })
+            .vpc_endpoint_type(if is_interface {
+                VpcEndpointType::Interface
+            } else {
+                VpcEndpointType::Gateway
+            })
             .set_private_dns_enabled(is_interface.then_some(true))
             .set_route_table_ids(some(cx.all(&self.route_tables)?))
             .set_subnet_ids(some(cx.all(&self.subnets)?))
@@ -70,14 +76,28 @@ impl Kind for VpcEndpoint {
             // The SDK fills no token here, yet resends.
             .client_token(format!("{:032x}", fastrand::u128(..)))
             .tag_specifications(ec2::tagged(ResourceType::VpcEndpoint, cx.tags()));
-        Ok(required(call(request.send()).await?.vpc_endpoint.and_then(|it| it.vpc_endpoint_id), "endpoint id")?.into())
+        Ok(required(
+            call(request.send()).await?.vpc_endpoint.and_then(|it| it.vpc_endpoint_id),
+            "endpoint id",
+        )?
+        .into())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        let ids = |field, is_added| some(cx.entries(field).iter().filter(|it| it.value.is_some() == is_added).map(|it| it.key.to_owned()));
+        let ids = |field, is_added| {
+            some(
+                cx.entries(field)
+                    .iter()
+                    .filter(|it| it.value.is_some() == is_added)
+                    .map(|it| it.key.to_owned()),
+            )
+        };
         let request = aws.ec2().modify_vpc_endpoint().vpc_endpoint_id(&live.id);
-        let request = request.set_add_route_table_ids(ids("routeTables", true)).set_remove_route_table_ids(ids("routeTables", false));
-        let request = request.set_add_subnet_ids(ids("subnets", true)).set_remove_subnet_ids(ids("subnets", false));
+        let request = request
+            .set_add_route_table_ids(ids("routeTables", true))
+            .set_remove_route_table_ids(ids("routeTables", false));
+        let request =
+            request.set_add_subnet_ids(ids("subnets", true)).set_remove_subnet_ids(ids("subnets", false));
         let request = request.set_add_security_group_ids(ids("securityGroups", true));
         call(request.set_remove_security_group_ids(ids("securityGroups", false)).send()).await.map(drop)
     }
@@ -86,7 +106,8 @@ impl Kind for VpcEndpoint {
         let reply = maybe(aws.ec2().delete_vpc_endpoints().vpc_endpoint_ids(&live.id).send()).await?;
         let mut errors = reply.iter().flat_map(|reply| reply.unsuccessful()).filter_map(|item| item.error());
         let error = errors.find(|error| !error.code().unwrap_or_default().ends_with("NotFound"));
-        error.map_or(Ok(()), |error| Err(partial_failure("DeleteVpcEndpoints", error.code(), error.message())))
+        error
+            .map_or(Ok(()), |error| Err(partial_failure("DeleteVpcEndpoints", error.code(), error.message())))
     }
 
     ec2::retag_by_id!();

@@ -47,7 +47,9 @@ impl Kind for Key {
 
     fn judge(&self, _: &Self, change: &Change) -> Verdict {
         match change.field {
-            "rotate" if !self.rotates => Verdict::Notable(Class::Exposure, "the key is no longer rotated".into()),
+            "rotate" if !self.rotates => {
+                Verdict::Notable(Class::Exposure, "the key is no longer rotated".into())
+            }
             _ => Verdict::Routine,
         }
     }
@@ -55,23 +57,39 @@ impl Kind for Key {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let mut names = scope.named().clone();
         if scope.is_thorough() {
-            let all = call(aws.kms().list_keys().limit(1000).into_paginator().items().send().try_collect()).await?;
-            names.extend(each(all, async |key| {
-                let id = key.key_id.unwrap_or_default();
-                // Other people's keys may not even show their tags.
-                match read_tags(aws, &id).await {
-                    Err(failure) if failure.has_code("AccessDeniedException") => Ok(None),
-                    tags => Ok((tags?.get(marks::PLATFORM) == Some(&aws.platform.to_string())).then_some(id)),
-                }
-            }).await?);
+            let all =
+                call(aws.kms().list_keys().limit(1000).into_paginator().items().send().try_collect()).await?;
+            names.extend(
+                each(all, async |key| {
+                    let id = key.key_id.unwrap_or_default();
+                    // Other people's keys may not even show their tags.
+                    match read_tags(aws, &id).await {
+                        Err(failure) if failure.has_code("AccessDeniedException") => Ok(None),
+                        tags => {
+                            Ok((tags?.get(marks::PLATFORM) == Some(&aws.platform.to_string())).then_some(id))
+                        }
+                    }
+                })
+                .await?,
+            );
         }
-        let described = each(names, async |name| Ok(maybe(aws.kms().describe_key().key_id(name).send()).await?.and_then(|it| it.key_metadata))).await?;
+        let described = each(names, async |name| {
+            Ok(maybe(aws.kms().describe_key().key_id(name).send()).await?.and_then(|it| it.key_metadata))
+        })
+        .await?;
         let keys: BTreeMap<_, _> = described.into_iter().map(|key| (key.key_id.clone(), key)).collect();
-        each(keys.into_values().filter(|key| key.key_manager != Some(KeyManagerType::Aws)).collect::<Vec<_>>(), |key| read(aws, key)).await
+        each(
+            keys.into_values().filter(|key| key.key_manager != Some(KeyManagerType::Aws)).collect::<Vec<_>>(),
+            |key| read(aws, key),
+        )
+        .await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
-        let request = aws.kms().create_key().description(format!("Encrypts the Kubernetes API data of {}", aws.cluster));
+        let request = aws
+            .kms()
+            .create_key()
+            .description(format!("Encrypts the Kubernetes API data of {}", aws.cluster));
         let request = request.policy(self.policy.json(cx)?).set_tags(write_tags(cx.tags())?);
         Ok(required(call(send_once!(aws_sdk_kms, request)).await?.key_metadata, "key")?.key_id)
     }
@@ -88,7 +106,8 @@ impl Kind for Key {
             call(kms.create_alias().set_alias_name(self.alias.clone()).target_key_id(id).send()).await?;
         }
         if cx.changed("policy") {
-            call(kms.put_key_policy().key_id(id).policy_name("default").policy(self.policy.json(cx)?).send()).await?;
+            call(kms.put_key_policy().key_id(id).policy_name("default").policy(self.policy.json(cx)?).send())
+                .await?;
         }
         match (cx.changed("rotate"), self.rotates) {
             (true, true) => call(kms.enable_key_rotation().key_id(id).send()).await.map(drop),
@@ -100,7 +119,11 @@ impl Kind for Key {
     /// KMS only schedules a deletion. The alias goes last, and with it the key from our sight.
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
         if live.get(Self::PENDING_DELETION).is_none() {
-            let request = aws.kms().schedule_key_deletion().key_id(&live.id).set_pending_window_in_days(live.config.deletion_window_days);
+            let request = aws
+                .kms()
+                .schedule_key_deletion()
+                .key_id(&live.id)
+                .set_pending_window_in_days(live.config.deletion_window_days);
             ignoring("KMSInvalidStateException", maybe(request.send()).await)?;
         }
         if let Some(alias) = &live.config.alias {
@@ -110,7 +133,8 @@ impl Kind for Key {
     }
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
-        let (tag, untag) = (aws.kms().tag_resource().key_id(&live.id), aws.kms().untag_resource().key_id(&live.id));
+        let (tag, untag) =
+            (aws.kms().tag_resource().key_id(&live.id), aws.kms().untag_resource().key_id(&live.id));
         retag!(tag.set_tags(write_tags(&set)?), untag.set_tag_keys(some(remove.clone())); set, remove)
     }
 }
@@ -123,7 +147,8 @@ async fn read(aws: &Aws, key: aws_sdk_kms::types::KeyMetadata) -> Result<Option<
         call(kms.get_key_policy().key_id(id).policy_name("default").send()),
         call(kms.get_key_rotation_status().key_id(id).send()),
     )?;
-    let alias = aliases.into_iter().filter_map(|it| it.alias_name).find(|name| name.starts_with(Key::ALIAS_PREFIX));
+    let alias =
+        aliases.into_iter().filter_map(|it| it.alias_name).find(|name| name.starts_with(Key::ALIAS_PREFIX));
     let is_doomed = key.key_state == Some(KeyState::PendingDeletion);
     if is_doomed && alias.is_none() {
         return Ok(None);
@@ -135,15 +160,21 @@ async fn read(aws: &Aws, key: aws_sdk_kms::types::KeyMetadata) -> Result<Option<
         is_enabled: key.key_state == Some(KeyState::Enabled),
         deletion_window_days: marks::stamp(&tags, "deletionWindowDays").and_then(|days| days.parse().ok()),
     };
-    Ok(Some(Live::new(id, config, tags).with(Key::ARN, key.arn()).with(Key::PENDING_DELETION, is_doomed.then_some("true"))))
+    Ok(Some(
+        Live::new(id, config, tags)
+            .with(Key::ARN, key.arn())
+            .with(Key::PENDING_DELETION, is_doomed.then_some("true")),
+    ))
 }
 
 async fn read_tags(aws: &Aws, id: &str) -> Result<Tags> {
-    let tags = maybe(aws.kms().list_resource_tags().key_id(id).into_paginator().items().send().try_collect()).await?;
+    let tags = maybe(aws.kms().list_resource_tags().key_id(id).into_paginator().items().send().try_collect())
+        .await?;
     Ok(tags.into_iter().flatten().map(|tag| (tag.tag_key, tag.tag_value)).collect())
 }
 
 fn write_tags(tags: &Tags) -> Result<Option<Vec<Tag>>> {
-    let tags: Result<Vec<_>> = tags.iter().map(|(key, value)| built(Tag::builder().tag_key(key).tag_value(value).build())).collect();
+    let tags: Result<Vec<_>> =
+        tags.iter().map(|(key, value)| built(Tag::builder().tag_key(key).tag_value(value).build())).collect();
     tags.map(some)
 }

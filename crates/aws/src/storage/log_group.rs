@@ -17,7 +17,8 @@ impl LogGroup {
 }
 
 impl Kind for LogGroup {
-    const INFO: &'static KindInfo = &KindInfo { removal: Class::DataLoss, ..KindInfo::new("log-group", "log group", Discovery::Name) };
+    const INFO: &'static KindInfo =
+        &KindInfo { removal: Class::DataLoss, ..KindInfo::new("log-group", "log group", Discovery::Name) };
     type Api = Aws;
     type Id = String;
 
@@ -33,8 +34,12 @@ impl Kind for LogGroup {
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
         let days = |group: &Self| group.retention_days.unwrap_or(i32::MAX);
         match change.field {
-            "retentionDays" if days(self) < days(live) => Verdict::Notable(Class::DataLoss, "older events are deleted".into()),
-            "kmsKey" if self.key.is_none() => Verdict::Notable(Class::Exposure, "new events are not encrypted with your key".into()),
+            "retentionDays" if days(self) < days(live) => {
+                Verdict::Notable(Class::DataLoss, "older events are deleted".into())
+            }
+            "kmsKey" if self.key.is_none() => {
+                Verdict::Notable(Class::Exposure, "new events are not encrypted with your key".into())
+            }
             _ => Verdict::Routine,
         }
     }
@@ -46,27 +51,48 @@ impl Kind for LogGroup {
         groups.retain(|group| group.log_group_name.as_ref() == Some(&name));
         each(groups, async |group| {
             let arn = required(group.arn(), "log group ARN")?.trim_end_matches(":*");
-            let Some(reply) = maybe(aws.logs().list_tags_for_resource().resource_arn(arn).send()).await? else { return Ok(None) };
-            let config = Self { name: name.clone(), retention_days: group.retention_in_days, key: group.kms_key_id().map(Late::new) };
-            Ok(Some(Live::new(&name, config, reply.tags.into_iter().flatten().collect()).with(Self::ARN, Some(arn))))
+            let Some(reply) = maybe(aws.logs().list_tags_for_resource().resource_arn(arn).send()).await?
+            else {
+                return Ok(None);
+            };
+            let config = Self {
+                name: name.clone(),
+                retention_days: group.retention_in_days,
+                key: group.kms_key_id().map(Late::new),
+            };
+            Ok(Some(
+                Live::new(&name, config, reply.tags.into_iter().flatten().collect())
+                    .with(Self::ARN, Some(arn)),
+            ))
         })
         .await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
-        let request = aws.logs().create_log_group().log_group_name(&self.name).set_kms_key_id(cx.optional(self.key.as_ref())?);
-        call(request.set_tags(Some(cx.tags().clone().into_iter().collect())).send()).await.map(|_| self.name.clone())
+        let request = aws
+            .logs()
+            .create_log_group()
+            .log_group_name(&self.name)
+            .set_kms_key_id(cx.optional(self.key.as_ref())?);
+        call(request.set_tags(Some(cx.tags().clone().into_iter().collect())).send())
+            .await
+            .map(|_| self.name.clone())
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let (logs, name) = (aws.logs(), &live.id);
         match (cx.changed("retentionDays"), self.retention_days) {
-            (true, Some(days)) => _ = call(logs.put_retention_policy().log_group_name(name).retention_in_days(days).send()).await?,
+            (true, Some(days)) => {
+                _ = call(logs.put_retention_policy().log_group_name(name).retention_in_days(days).send())
+                    .await?
+            }
             (true, None) => _ = call(logs.delete_retention_policy().log_group_name(name).send()).await?,
             (false, _) => {}
         }
         match (cx.changed("kmsKey"), cx.optional(self.key.as_ref())?) {
-            (true, Some(key)) => call(logs.associate_kms_key().log_group_name(name).kms_key_id(key).send()).await.map(drop),
+            (true, Some(key)) => {
+                call(logs.associate_kms_key().log_group_name(name).kms_key_id(key).send()).await.map(drop)
+            }
             (true, None) => call(logs.disassociate_kms_key().log_group_name(name).send()).await.map(drop),
             (false, _) => Ok(()),
         }
@@ -78,7 +104,8 @@ impl Kind for LogGroup {
 
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         let arn = required(live.get(Self::ARN), "log group ARN")?;
-        let (tag, untag) = (aws.logs().tag_resource().resource_arn(&arn), aws.logs().untag_resource().resource_arn(&arn));
+        let (tag, untag) =
+            (aws.logs().tag_resource().resource_arn(&arn), aws.logs().untag_resource().resource_arn(&arn));
         retag!(tag.set_tags(Some(set.clone().into_iter().collect())), untag.set_tag_keys(some(remove.clone())); set, remove)
     }
 }

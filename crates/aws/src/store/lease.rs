@@ -113,13 +113,26 @@ struct Claim {
 
 impl Lease {
     /// Takes the lock, or names who has it. `lost` is cancelled if the lease cannot be kept.
-    pub async fn acquire(aws: &Arc<Aws>, caller: String, command: &str, lost: CancellationToken) -> Result<Self> {
+    pub async fn acquire(
+        aws: &Arc<Aws>,
+        caller: String,
+        command: &str,
+        lost: CancellationToken,
+    ) -> Result<Self> {
         let before = Store::read_folder(aws, LEASES).await?;
         before.check_unlocked(aws)?;
         let last = before.folder::<Holder>(LEASES).filter_map(|(number, _)| number.parse::<u64>().ok()).max();
         let name = format!("{LEASES}{}", last.unwrap_or_default().saturating_add(1));
         let (since, process, token) = (aws.now(), std::process::id(), fastrand::u64(..));
-        let holder = Holder { caller, host: host(), process, command: command.to_owned(), since, expires: since, token };
+        let holder = Holder {
+            caller,
+            host: host(),
+            process,
+            command: command.to_owned(),
+            since,
+            expires: since,
+            token,
+        };
         let proof_of_life = holder.lock_proof_of_life();
         let claim = Claim { aws: Arc::clone(aws), ssm: unguarded(aws), name, holder };
         if let Err(failure) = claim.take(&before).await {
@@ -174,15 +187,24 @@ impl Claim {
 
     async fn write(&self, overwrite: bool) -> Result<()> {
         let expires = self.aws.now().checked_add(TERM).unwrap_or(Timestamp::MAX);
-        put(&self.ssm, path(&self.aws, &self.name), &encode(&Holder { expires, ..self.holder.clone() })?, overwrite).await
+        put(
+            &self.ssm,
+            path(&self.aws, &self.name),
+            &encode(&Holder { expires, ..self.holder.clone() })?,
+            overwrite,
+        )
+        .await
     }
 
     /// Numbers start again once all leases are gone, so winning one is not quite enough.
     fn check_alone(&self, leases: &Store) -> Result<()> {
-        match leases.holders().find(|holder| holder.token != self.holder.token && holder.is_alive(&self.aws)) {
+        match leases.holders().find(|holder| holder.token != self.holder.token && holder.is_alive(&self.aws))
+        {
             Some(rival) => Err(rival.refusal()),
             None if self.is_in(leases) => Ok(()),
-            None => Err(Failure::new("another run took the platform's lock first").hint("Run the command again.")),
+            None => {
+                Err(Failure::new("another run took the platform's lock first").hint("Run the command again."))
+            }
         }
     }
 

@@ -31,12 +31,19 @@ impl Store {
         let request = aws.ssm().get_parameters_by_path().path(within.trim_end_matches('/')).recursive(true);
         let pages = call(request.into_paginator().send().try_collect()).await?;
         let parameters = pages.into_iter().flat_map(|page| page.parameters.unwrap_or_default());
-        Ok(Self(parameters.filter_map(|it| Some((it.name?.strip_prefix(&root)?.to_owned(), it.value?))).collect()))
+        Ok(Self(
+            parameters.filter_map(|it| Some((it.name?.strip_prefix(&root)?.to_owned(), it.value?))).collect(),
+        ))
     }
 
     /// The parameters in one folder, by their last names, each parsed if it can be.
-    fn folder<'a, T: DeserializeOwned>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, Option<T>)> {
-        self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(folder)?, serde_json::from_str(value).ok())))
+    fn folder<'a, T: DeserializeOwned>(
+        &'a self,
+        folder: &'a str,
+    ) -> impl Iterator<Item = (&'a str, Option<T>)> {
+        self.0.iter().filter_map(move |(name, value)| {
+            Some((name.strip_prefix(folder)?, serde_json::from_str(value).ok()))
+        })
     }
 }
 

@@ -40,7 +40,8 @@ impl Store {
     pub fn record(&self) -> Result<Option<Record>> {
         let newest = self.folder::<Header>(RECORD).filter_map(|(_, header)| Some(header?.format)).max();
         if let Some(format) = newest.filter(|format| *format > FORMAT) {
-            let message = format!("this platform was last changed by a newer eksact (stored format {format})");
+            let message =
+                format!("this platform was last changed by a newer eksact (stored format {format})");
             return Err(Failure::new(message).hint("Upgrade eksact."));
         }
         let shards: Option<Vec<Shard>> = self.folder(RECORD).map(|(_, shard)| shard).collect();
@@ -77,19 +78,28 @@ impl Store {
         let mut unplaced: BTreeSet<_> = record.0.iter().collect();
         let mut shards = BTreeMap::<usize, (usize, Vec<RecordEntry>)>::new();
         let size = |entry: &RecordEntry| encode(entry).map(|json| json.len() + 1);
-        for (number, shard) in self.folder::<Shard>(RECORD).filter_map(|(name, shard)| Some((name.parse().ok()?, shard?))) {
+        for (number, shard) in
+            self.folder::<Shard>(RECORD).filter_map(|(name, shard)| Some((name.parse().ok()?, shard?)))
+        {
             let entries: Vec<_> = shard.entries.into_iter().filter(|entry| unplaced.remove(entry)).collect();
             shards.insert(number, (entries.iter().map(size).sum::<Result<_>>()?, entries));
         }
         for entry in unplaced {
             let size = size(entry)?;
-            let has_room = |number: &usize| shards.get(number).is_none_or(|(used, _)| used + size + SHARD_OVERHEAD <= SHARD_BYTES);
-            let (used, entries) = shards.entry((0..=usize::MAX).find(has_room).unwrap_or_default()).or_default();
+            let has_room = |number: &usize| {
+                shards.get(number).is_none_or(|(used, _)| used + size + SHARD_OVERHEAD <= SHARD_BYTES)
+            };
+            let (used, entries) =
+                shards.entry((0..=usize::MAX).find(has_room).unwrap_or_default()).or_default();
             *used += size;
             entries.push(entry.clone());
         }
         let filled = shards.into_iter().filter(|(_, (_, entries))| !entries.is_empty());
-        filled.map(|(number, (_, entries))| Ok((format!("{RECORD}{number}"), encode(&Shard { format: FORMAT, entries })?))).collect()
+        filled
+            .map(|(number, (_, entries))| {
+                Ok((format!("{RECORD}{number}"), encode(&Shard { format: FORMAT, entries })?))
+            })
+            .collect()
     }
 
     pub async fn intend(aws: &Aws, kind: &KindInfo, address: &Address) -> Result<()> {
@@ -110,7 +120,11 @@ mod tests {
     use super::*;
 
     fn roles(numbers: impl Iterator<Item = usize>) -> Record {
-        let entry = |n| RecordEntry { kind: "role".into(), address: Some("a.b".into()), id: Some(format!("role-{n:040}")) };
+        let entry = |n| RecordEntry {
+            kind: "role".into(),
+            address: Some("a.b".into()),
+            id: Some(format!("role-{n:040}")),
+        };
         Record(numbers.map(entry).collect())
     }
 
@@ -122,7 +136,9 @@ mod tests {
 
         let next = store.shard(&roles((0..300).step_by(2))).unwrap();
         for survivor in (100..300).step_by(2).map(|n| format!("role-{n:040}")) {
-            let home = |shards: &BTreeMap<String, String>| shards.iter().find(|(_, json)| json.contains(&survivor)).unwrap().0.clone();
+            let home = |shards: &BTreeMap<String, String>| {
+                shards.iter().find(|(_, json)| json.contains(&survivor)).unwrap().0.clone()
+            };
             assert_eq!(home(&store.0), home(&next));
         }
     }
@@ -130,7 +146,9 @@ mod tests {
     #[test]
     fn reads_format_one_and_refuses_a_newer_one() {
         let with = |json: &str| Store(BTreeMap::from([("record/0".into(), json.into())])).record();
-        let record = with(r#"{"format":1,"entries":[{"kind":"vpc","address":"network.vpc","id":"vpc-1"},{"kind":"addon"}]}"#);
+        let record = with(
+            r#"{"format":1,"entries":[{"kind":"vpc","address":"network.vpc","id":"vpc-1"},{"kind":"addon"}]}"#,
+        );
         assert_eq!(record.unwrap().unwrap().0.len(), 2);
         assert_eq!(with("damaged").unwrap(), None);
         assert!(with(r#"{"format":2,"other":true}"#).unwrap_err().message.contains("newer eksact"));

@@ -1,0 +1,69 @@
+use super::Place;
+use crate::platform::{Access, AuthenticationMode, PlatformFile};
+use crate::values::ScalarOr;
+
+const RESERVED: [&str; 5] = ["system:", "eks:", "aws:", "amazon:", "iam:"];
+
+pub fn check(file: &PlatformFile, root: &mut Place) {
+    let has_aws_auth =
+        !file.owns_cluster() || file.cluster.authentication_mode == Some(AuthenticationMode::ApiAndConfigMap);
+    for (index, access) in file.access.iter().enumerate() {
+        item(access, has_aws_auth, &mut root.key("access").index(index));
+    }
+}
+
+fn item(access: &Access, has_aws_auth: bool, place: &mut Place) {
+    let Access { role, user, permission_set, whole_account, grants, groups, username, node } = access;
+    place.one_of(&[
+        ("role", role.is_some()),
+        ("user", user.is_some()),
+        ("permissionSet", permission_set.is_some()),
+        ("wholeAccount", whole_account.is_some()),
+    ]);
+    let rights =
+        [("grants", !grants.is_empty()), ("groups", !groups.is_empty()), ("username", username.is_some())];
+    if whole_account.is_some() {
+        place.refuse_all(
+            &rights,
+            "an account's principals sign in under their ARNs; give them rights through RBAC",
+        );
+        let needs =
+            "access entries cannot name an account; set `cluster.authenticationMode: api-and-config-map`";
+        place.refuse_all(&[("wholeAccount", !has_aws_auth)], needs);
+    } else if node.is_some() {
+        place.refuse_all(&rights, "EKS decides a node's name, groups and rights");
+    }
+    place.refuse_all(&[("node", node.is_some() && role.is_none())], "only a role can be a node's");
+
+    for (index, group) in groups.iter().enumerate() {
+        if group.is_empty() || RESERVED.iter().any(|prefix| group.starts_with(prefix)) {
+            place
+                .key("groups")
+                .index(index)
+                .fail("EKS reserves this group; for system:masters, write `grants: [cluster-admin]`");
+        }
+    }
+    if let Some(name) = username {
+        let is_reserved = name.is_empty() || RESERVED.iter().any(|prefix| name.starts_with(prefix));
+        place.fail_if(
+            is_reserved,
+            "username",
+            &format!("a username cannot be empty or start with {}", RESERVED.join(" ")),
+        );
+        let lacks_colon = name.split_once("{{SessionName").is_some_and(|(before, _)| !before.contains(':'));
+        place.fail_if(
+            lacks_colon,
+            "username",
+            "EKS needs a colon before the session name, as in admin:{{SessionName}}",
+        );
+    }
+    for (index, grant) in grants.iter().enumerate() {
+        if matches!(grant, ScalarOr::Long(grant) if grant.namespaces.is_empty()) {
+            place
+                .key("grants")
+                .index(index)
+                .key("namespaces")
+                .fail("name a namespace, or write the policy alone for the whole cluster");
+        }
+    }
+}

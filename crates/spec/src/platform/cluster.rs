@@ -1,0 +1,97 @@
+use super::SubnetChoice;
+use crate::document::{Data, Text};
+use crate::values::{Cidr, ClusterName};
+
+blocks! {
+    #[derive(Default)]
+    pub struct Cluster {
+        /// The name of a cluster that somebody else owns. eksact manages the groups, access and contents that this file names, and never the cluster itself.
+        pub existing: Option<ClusterName>,
+        /// Who can reach the Kubernetes API.
+        pub endpoint: Option<Endpoint>,
+        /// Where the control plane's network interfaces are, in the forms of `nodeGroups.*.subnets`, or `all`. Default: private, or public if there are none.
+        pub subnets: Option<SubnetChoice>,
+        /// It can move only towards api. Default: api.
+        pub authentication_mode: Option<AuthenticationMode>,
+        /// Sends the control plane's logs to CloudWatch. Removing this deletes them.
+        pub logs: Option<Logs>,
+        /// Encrypts the cluster's data with a KMS key of the account's. It cannot be removed, nor the key swapped.
+        pub encryption: Option<Encryption>,
+        /// The private range, from /12 to /24, that Services take addresses from. It cannot change. Default: 172.20.0.0/16, or 10.100.0.0/16 if the VPC overlaps that.
+        pub service_cidr: Option<Cidr>,
+        /// Makes AWS, and `eksact destroy`, refuse to delete the cluster. Default: false.
+        pub deletion_protection: Option<bool>,
+        /// What happens when standard support ends: extended costs more, and standard lets AWS upgrade the control plane. Default: extended.
+        pub upgrade_policy: Option<UpgradePolicy>,
+        /// A role of yours, by name or ARN, for the control plane. It cannot change. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// More groups for the control plane's interfaces: keys of `securityGroups`, names or ids.
+        #[serde(default)]
+        pub security_groups: Vec<Text>,
+        /// Makes the IAM OIDC provider that IRSA needs. Default: true if something uses IRSA.
+        pub oidc: Option<bool>,
+        /// Makes whoever created the cluster an administrator of it, whoever plans later. Default: true.
+        pub creator_admin: Option<bool>,
+    }
+
+    #[derive(Default)]
+    pub struct Endpoint {
+        /// An endpoint inside the VPC. Default: true.
+        pub private: Option<bool>,
+        /// An endpoint on the internet. Default: true.
+        pub public: Option<bool>,
+        /// The ranges that may reach the public endpoint, 40 at most. Default: all.
+        pub public_cidrs: Option<Vec<Text>>,
+        /// Who, beside the nodes, may reach the private endpoint.
+        pub allow_from: Option<AllowFrom>,
+    }
+
+    pub struct AllowFrom {
+        /// Address ranges.
+        #[serde(default)]
+        pub cidrs: Vec<Text>,
+        /// Keys of `securityGroups`, names or ids.
+        #[serde(default)]
+        pub security_groups: Vec<Text>,
+    }
+
+    pub struct Logs {
+        /// `[]` stops logging and keeps the log group. Default: api, audit and authenticator.
+        pub types: Option<Vec<LogType>>,
+        /// One of the periods that CloudWatch offers, or 0 for ever. Default: 90.
+        pub retention_days: Option<u16>,
+        /// A KMS key for the log group, by id, alias or ARN. Its policy must admit CloudWatch Logs.
+        pub kms_key: Option<Text>,
+    }
+
+    pub struct Encryption {
+        /// A key of yours, by id, alias or ARN. Default: one that eksact makes.
+        pub key: Option<Text>,
+        /// Rotates the key that eksact makes every year. Default: true.
+        pub rotate: Option<bool>,
+        /// That key's policy document. Default: the account administers it through IAM.
+        pub policy: Option<Data>,
+        /// How long, from 7 to 30 days, that key can be restored after a destroy. Default: 30.
+        pub deletion_window_days: Option<u8>,
+    }
+}
+
+choices! {
+    pub enum AuthenticationMode {
+        Api,
+        ApiAndConfigMap,
+    }
+
+    pub enum UpgradePolicy {
+        Standard,
+        Extended,
+    }
+
+    pub enum LogType {
+        Api,
+        Audit,
+        Authenticator,
+        ControllerManager,
+        Scheduler,
+    }
+}

@@ -1,0 +1,133 @@
+//! Every key of the file. The comments on these types are the key reference and the editor's help.
+
+/// Declares blocks of the file: keys in camel case, and none that is unknown.
+macro_rules! blocks {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+/// Declares the values that a key chooses among.
+macro_rules! choices {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        $item
+    )*};
+}
+
+mod access;
+pub(crate) mod checks;
+mod cluster;
+mod network;
+mod nodes;
+mod workloads;
+
+use std::collections::BTreeMap;
+
+pub use access::*;
+pub use cluster::*;
+pub use network::*;
+pub use nodes::*;
+pub use workloads::*;
+
+use crate::document::Text;
+use crate::values::{
+    AccountId, AddonName, DnsLabel, IamPath, Key, PlatformName, Region, Seconds, TagKey, Version,
+};
+
+pub type Tags = BTreeMap<TagKey, Text>;
+
+blocks! {
+    /// One Amazon EKS platform.
+    pub struct PlatformFile {
+        /// Names the platform and its cluster. With the region, it identifies the platform: another name is another platform.
+        pub name: PlatformName,
+        /// The AWS region.
+        pub region: Region,
+        /// Makes a run against any other account fail.
+        pub account: Option<AccountId>,
+        /// Required, unless the cluster is an existing one. Raising it upgrades one minor at a time. A cluster that is ahead of it is left as it is.
+        pub kubernetes_version: Option<Version>,
+        /// Tags for every AWS resource, and for the nodes and their volumes.
+        #[serde(default)]
+        pub tags: Tags,
+        /// How long one step may take.
+        #[serde(default)]
+        pub timeouts: Timeouts,
+        /// The VPC and its subnets.
+        #[serde(default)]
+        pub network: Network,
+        /// Settings for every role that eksact makes.
+        #[serde(default)]
+        pub iam: Iam,
+        /// The control plane.
+        #[serde(default)]
+        pub cluster: Cluster,
+        /// Who may use the cluster, beside its creator.
+        #[serde(default)]
+        pub access: Vec<Access>,
+        /// Security groups in the platform's VPC. Rules that others add to them are kept.
+        #[serde(default)]
+        pub security_groups: BTreeMap<Key, SecurityGroup>,
+        /// Groups of EC2 nodes, managed or self-managed.
+        #[serde(default)]
+        pub node_groups: BTreeMap<Key, NodeGroup>,
+        /// Pods that run on Fargate.
+        #[serde(default)]
+        pub fargate_profiles: BTreeMap<Key, FargateProfile>,
+        /// Turns on EKS Auto Mode.
+        pub auto_mode: Option<AutoMode>,
+        /// Karpenter's AWS side: roles, the interruption queue and its rules, and discovery tags on the platform's own private subnets.
+        pub karpenter: Option<Karpenter>,
+        /// EKS add-ons by name. vpc-cni, kube-proxy and coredns are there by default, except on an existing cluster or with Auto Mode alone; eks-pod-identity-agent is there when something needs it.
+        #[serde(default)]
+        pub addons: BTreeMap<AddonName, Addon>,
+        /// Kubernetes namespaces. Deleting one is data loss.
+        #[serde(default)]
+        pub namespaces: BTreeMap<DnsLabel, Namespace>,
+    }
+
+    #[derive(Default)]
+    pub struct Timeouts {
+        /// To create, change or delete the cluster. Default: 60m.
+        pub cluster: Option<Seconds>,
+        /// For a node group or a Fargate profile. Default: 60m.
+        pub node_groups: Option<Seconds>,
+        /// For an add-on. Default: 20m.
+        pub addons: Option<Seconds>,
+    }
+
+    #[derive(Default)]
+    pub struct Iam {
+        /// The path of roles and instance profiles. It cannot change once the cluster uses a role of ours. Default: `/`.
+        pub path: Option<IamPath>,
+        /// A managed policy, by name or ARN, that limits every role.
+        pub permissions_boundary: Option<Text>,
+    }
+}
+
+impl PlatformFile {
+    pub fn cluster_name(&self) -> &str {
+        self.cluster.existing.as_ref().map_or(self.name.as_str(), |name| name.as_str())
+    }
+
+    pub fn owns_cluster(&self) -> bool {
+        self.cluster.existing.is_none()
+    }
+
+    pub fn owns_network(&self) -> bool {
+        self.owns_cluster() && self.network.existing.is_none()
+    }
+
+    pub fn has_windows_nodes(&self) -> bool {
+        self.node_groups.values().any(|group| group.os().is_windows())
+    }
+
+    /// Whether the file gives Linux pods EC2 nodes to run on.
+    pub fn has_linux_nodes(&self) -> bool {
+        self.auto_mode.is_some() || self.node_groups.values().any(|group| !group.os().is_windows())
+    }
+}

@@ -1,0 +1,126 @@
+use std::collections::BTreeMap;
+
+use super::Tags;
+use crate::document::Text;
+use crate::values::{
+    Cidr, Description, ListOr, ParameterName, Ports, Protocol, ScalarOr, ServiceName, SubnetId, VpcId,
+};
+
+/// `private`, `public` or `all`; or subnets by id, CIDR, `Name` tag, or tier and zone.
+pub type SubnetChoice = ScalarOr<String, Vec<String>>;
+pub type SubnetRange = ScalarOr<Cidr, PlacedSubnet>;
+pub type GivenSubnets = ListOr<SubnetId, Search>;
+
+blocks! {
+    #[derive(Default)]
+    pub struct Network {
+        /// The range of a new VPC, from /16 to /26. It cannot change. Default: 10.0.0.0/16.
+        pub cidr: Option<Cidr>,
+        /// A count, or zones by name (`us-west-2a`), suffix (`a`), id (`usw2-az1`) or short id (`az1`). A count leaves out zones that EKS refuses. The cluster stays in the zones it was created in. Default: 3; with listed subnets, one for each when the VPC is made; in an existing VPC, all.
+        pub zones: Option<ScalarOr<u8, Vec<String>>>,
+        /// The ranges of the public subnets, dealt out over the zones. `[]` makes none. A subnet that exists never changes its zone or range. Default: a 64th of the VPC in each zone.
+        pub public_subnets: Option<Vec<SubnetRange>>,
+        /// The same for the private subnets. Default: an eighth of the VPC in each zone.
+        pub private_subnets: Option<Vec<SubnetRange>>,
+        /// How private subnets reach the internet. Default: single.
+        pub nat: Option<Nat>,
+        /// Tags for subnets, beside the load balancer tags.
+        pub subnet_tags: Option<SubnetTags>,
+        /// VPC endpoints, by service: `s3`, `ecr.api` and so on. Default: none; with `nat: none`, those that private nodes need.
+        pub endpoints: Option<Vec<ServiceName>>,
+        /// Uses a VPC that somebody else owns. Its subnets, routes and tags are never changed.
+        pub existing: Option<ExistingNetwork>,
+    }
+
+    pub struct PlacedSubnet {
+        /// The subnet's range.
+        pub cidr: Cidr,
+        /// Its zone, in any form that `zones` takes.
+        pub zone: String,
+    }
+
+    pub struct SubnetTags {
+        /// For the public subnets.
+        #[serde(default)]
+        pub public: Tags,
+        /// For the private subnets.
+        #[serde(default)]
+        pub private: Tags,
+    }
+
+    pub struct ExistingNetwork {
+        /// An id, or a search that finds one VPC. Required, unless the cluster is an existing one.
+        pub vpc: Option<ScalarOr<VpcId, Search>>,
+        /// Ids, or a search. On an existing cluster the default is the cluster's own subnets.
+        pub private_subnets: Option<GivenSubnets>,
+        /// Ids, or a search.
+        pub public_subnets: Option<GivenSubnets>,
+    }
+
+    pub struct Search {
+        /// Tags that must all match.
+        pub tags: Option<BTreeMap<String, String>>,
+        /// An SSM parameter that holds the id, or ids with commas between them.
+        pub ssm: Option<ParameterName>,
+    }
+
+    pub struct SecurityGroup {
+        /// Changing it replaces the group. Default: made from the platform's name and the key.
+        pub description: Option<Description>,
+        /// What may come in. Default: nothing.
+        #[serde(default)]
+        pub ingress: Vec<Rule>,
+        /// What may go out. Default: everything.
+        pub egress: Option<Vec<Rule>>,
+    }
+
+    pub struct Rule {
+        /// Ports, or ranges such as `30000-32767`. Required for tcp and udp.
+        #[serde(default)]
+        pub ports: Vec<Ports>,
+        /// tcp, udp, icmp, icmpv6, all, or a number. Default: tcp.
+        pub protocol: Option<Protocol>,
+        /// IPv4 or IPv6 ranges at the other end.
+        #[serde(default)]
+        pub cidrs: Vec<Text>,
+        /// Groups at the other end: keys of `securityGroups`, names, ids, or `cluster` for the one that EKS makes.
+        #[serde(default)]
+        pub security_groups: Vec<Text>,
+        /// This group is at the other end.
+        #[serde(default, rename = "self")]
+        pub itself: bool,
+        /// Shown on the rule in AWS.
+        pub description: Option<Description>,
+    }
+}
+
+choices! {
+    pub enum Nat {
+        None,
+        Single,
+        PerZone,
+    }
+}
+
+impl Network {
+    pub fn cidr(&self) -> Cidr {
+        self.cidr.unwrap_or(Cidr(ipnet::Ipv4Net::new_assert(std::net::Ipv4Addr::new(10, 0, 0, 0), 16)))
+    }
+
+    pub fn nat(&self) -> Nat {
+        self.nat.unwrap_or(Nat::Single)
+    }
+}
+
+impl SubnetRange {
+    pub fn cidr(&self) -> Cidr {
+        let (Self::Scalar(cidr) | Self::Long(PlacedSubnet { cidr, .. })) = self;
+        *cidr
+    }
+}
+
+impl Rule {
+    pub fn protocol(&self) -> Protocol {
+        self.protocol.clone().unwrap_or_else(|| Protocol("tcp".into()))
+    }
+}

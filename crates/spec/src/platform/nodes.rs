@@ -1,0 +1,318 @@
+use std::collections::BTreeMap;
+
+use super::{SubnetChoice, Tags};
+use crate::document::{Data, Text};
+use crate::values::{
+    Cron, ImageId, InstanceType, Key, LabelKey, LabelValue, ParameterName, Price, ScalarOr, Seconds, Taint,
+    TimeZone,
+};
+
+pub type Size = ScalarOr<u16, Bounds>;
+
+blocks! {
+    pub struct NodeGroup {
+        /// `false` makes a plain Auto Scaling group. Default: true.
+        pub managed: Option<bool>,
+        /// Up to 20 of one architecture and accelerator, from which the image type follows. Default: m6i.large.
+        pub instance_types: Option<Vec<InstanceType>>,
+        /// on-demand, spot, or for a self-managed group a mix. Default: on-demand.
+        pub capacity: Option<ScalarOr<Capacity, Mix>>,
+        /// The most to pay for a spot node, in dollars an hour. Self-managed only. A cap raises interruptions.
+        pub max_spot_price: Option<Price>,
+        /// A fixed count, or bounds. Default: 2.
+        pub size: Option<Size>,
+        /// The same for one group in each subnet.
+        pub size_per_subnet: Option<Size>,
+        /// `private` or `public`; or a list of one tier's subnets, each by id, CIDR, `Name` tag, or tier and zone such as `private-a`. Default: private.
+        pub subnets: Option<SubnetChoice>,
+        /// The operating system, which also decides the format of user data. `windows` is Server 2022 Core. Default: al2023.
+        pub os: Option<Os>,
+        /// An image of yours: an id, or a search, whose result stays until `--refresh-versions`. Default: the one that EKS recommends when the group is made or upgraded.
+        pub image: Option<ScalarOr<ImageId, ImageSearch>>,
+        /// Pins a managed group to one release of EKS's image, such as 1.36.0-20261201.
+        pub release: Option<String>,
+        /// The disk for images and pods: the root volume, or Bottlerocket's data volume.
+        pub disk: Option<Disk>,
+        /// The name of an EC2 key pair. It opens no port.
+        pub ssh_key: Option<String>,
+        /// Whether nodes in public subnets get public addresses. Default: true.
+        pub public_address: Option<bool>,
+        /// Node labels.
+        #[serde(default)]
+        pub labels: BTreeMap<LabelKey, LabelValue>,
+        /// Node taints.
+        #[serde(default)]
+        pub taints: Vec<Taint>,
+        /// The most pods on a node. Default: the image's, by instance type.
+        pub max_pods: Option<u16>,
+        /// Kubelet settings.
+        pub kubelet: Option<Kubelet>,
+        /// Bottlerocket settings, as they would stand under `[settings]`.
+        pub settings: Option<BTreeMap<String, Data>>,
+        /// Run before the node joins: shell scripts, bootstrap containers on Bottlerocket, or PowerShell on Windows.
+        #[serde(default)]
+        pub scripts: Vec<Text>,
+        /// Your own user data, in place of all that eksact would write.
+        pub user_data: Option<Text>,
+        /// A launch template of yours, by name or id, in place of the one that eksact would make.
+        pub launch_template: Option<ScalarOr<String, TemplateVersion>>,
+        /// Tags for the group, its instances and their volumes.
+        #[serde(default)]
+        pub tags: Tags,
+        /// A node role of yours, by name or ARN. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// More policies, by name or ARN. They give the group a role of its own.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+        /// More security groups: keys of `securityGroups`, names or ids.
+        #[serde(default)]
+        pub security_groups: Vec<Text>,
+        /// `false` leaves out the group that EKS makes, so that `securityGroups` alone must let nodes and the control plane talk. Default: true.
+        pub cluster_security_group: Option<bool>,
+        /// The instance metadata service.
+        pub metadata: Option<Metadata>,
+        /// Detailed CloudWatch monitoring. Default: false, unless `scaleOnCpu` needs it.
+        pub monitoring: Option<bool>,
+        /// Auto Scaling processes to suspend. Default: az-rebalance on a self-managed group, where it would end nodes undrained.
+        pub suspended_processes: Option<Vec<Process>>,
+        /// Load balancer target groups, by name or ARN.
+        #[serde(default)]
+        pub target_groups: Vec<Text>,
+        /// Auto Scaling lifecycle hooks, by name.
+        #[serde(default)]
+        pub lifecycle_hooks: BTreeMap<Key, LifecycleHook>,
+        /// Scales to nothing and back on a schedule. An apply leaves a sleeping group asleep.
+        pub sleep: Option<Sleep>,
+        /// Scales by average CPU load. Self-managed only.
+        pub scale_on_cpu: Option<ScaleOnCpu>,
+        /// How many nodes, up to 100, EKS replaces at once. Managed only. Default: 1.
+        pub max_unavailable: Option<u8>,
+    }
+
+    pub struct Bounds {
+        /// The fewest nodes.
+        pub min: u16,
+        /// The most nodes.
+        pub max: u16,
+        /// The size at creation. After that it belongs to whatever scales the group. Default: min.
+        pub initial: Option<u16>,
+    }
+
+    pub struct Mix {
+        /// How many nodes are on-demand before any is spot. Default: 0.
+        #[serde(default)]
+        pub on_demand_base: u16,
+        /// The share of the rest that is on-demand. Default: 0.
+        #[serde(default)]
+        pub on_demand_percent: u8,
+    }
+
+    pub struct ImageSearch {
+        /// The newest image whose name matches this. `*` is a wildcard.
+        pub name: Option<String>,
+        /// Its owner: an account id, `self` or `amazon`. Required with a name, since anybody can publish under any name.
+        pub owner: Option<String>,
+        /// An SSM parameter that holds the id.
+        pub ssm: Option<ParameterName>,
+    }
+
+    #[derive(Default)]
+    pub struct Disk {
+        /// Default: the image's, which is 20 for Linux and 50 for Windows.
+        #[serde(rename = "sizeGiB")]
+        pub size_gib: Option<u16>,
+        /// Default: gp3.
+        #[serde(rename = "type")]
+        pub volume_type: Option<VolumeType>,
+        /// For gp3, and required for io1 and io2.
+        pub iops: Option<u32>,
+        /// In MiB a second, for gp3.
+        pub throughput: Option<u16>,
+        /// Default: true.
+        pub encrypted: Option<bool>,
+        /// A KMS key by id, alias or ARN. Its policy must admit Auto Scaling's service-linked role.
+        pub kms_key: Option<Text>,
+    }
+
+    #[derive(Default)]
+    pub struct Kubelet {
+        /// Fields of KubeletConfiguration, such as `evictionHard`. Not on Windows. Bottlerocket takes the common ones.
+        #[serde(default)]
+        pub config: BTreeMap<String, Data>,
+        /// Flags, such as `--v=2`. Not on Bottlerocket.
+        #[serde(default)]
+        pub flags: Vec<String>,
+    }
+
+    pub struct TemplateVersion {
+        /// The template's name or id.
+        pub name: String,
+        /// Default: the template's default version.
+        pub version: Option<u32>,
+    }
+
+    #[derive(Default)]
+    pub struct Metadata {
+        /// Allows IMDSv2 alone. Default: true.
+        pub require_tokens: Option<bool>,
+        /// 2 lets pods use the node's role. Default: 1.
+        pub hop_limit: Option<u8>,
+    }
+
+    pub struct LifecycleHook {
+        /// When it holds an instance.
+        pub on: Transition,
+        /// For how long, from 30s to 2h. Default: 5m.
+        pub timeout: Option<Seconds>,
+        /// What happens when the time is up. Default: continue.
+        pub default_result: Option<HookResult>,
+        /// The ARN of an SNS topic or SQS queue to tell.
+        pub notify: Option<Text>,
+        /// The role, by name or ARN, with which Auto Scaling tells it.
+        pub role: Option<Text>,
+        /// Text for the message.
+        pub metadata: Option<String>,
+    }
+
+    pub struct Sleep {
+        /// When the group goes to sleep: minute, hour, day, month and weekday.
+        pub from: Cron,
+        /// When it wakes.
+        pub until: Cron,
+        /// Default: Etc/UTC.
+        pub time_zone: Option<TimeZone>,
+        /// The size that it wakes to. Default: the largest of initial, min and 1.
+        pub wake_to: Option<u16>,
+    }
+
+    pub struct ScaleOnCpu {
+        /// Grows at or above this percentage.
+        pub at_least: u8,
+        /// Shrinks at or below this percentage.
+        pub at_most: u8,
+        /// How long one reading is, in whole minutes. Under 5m turns on detailed monitoring. Default: 5m.
+        pub period: Option<Seconds>,
+        /// How many readings in a row. Default: 2.
+        pub periods: Option<u16>,
+        /// How many nodes to add or remove. Default: 1.
+        pub step: Option<u16>,
+        /// The pause after a step. Default: 5m.
+        pub cooldown: Option<Seconds>,
+    }
+}
+
+choices! {
+    pub enum Capacity {
+        OnDemand,
+        Spot,
+    }
+
+    pub enum Os {
+        Al2023,
+        Bottlerocket,
+        Windows,
+        #[serde(rename = "windows-2019-core")]
+        Windows2019Core,
+        #[serde(rename = "windows-2019-full")]
+        Windows2019Full,
+        #[serde(rename = "windows-2022-core")]
+        Windows2022Core,
+        #[serde(rename = "windows-2022-full")]
+        Windows2022Full,
+        #[serde(rename = "windows-2025-core")]
+        Windows2025Core,
+        #[serde(rename = "windows-2025-full")]
+        Windows2025Full,
+    }
+
+    pub enum VolumeType {
+        Gp2,
+        Gp3,
+        Io1,
+        Io2,
+    }
+
+    pub enum Process {
+        Launch,
+        Terminate,
+        AddToLoadBalancer,
+        AlarmNotification,
+        AzRebalance,
+        HealthCheck,
+        InstanceRefresh,
+        ReplaceUnhealthy,
+        ScheduledActions,
+    }
+
+    pub enum Transition {
+        Launch,
+        Terminate,
+    }
+
+    pub enum HookResult {
+        Continue,
+        Abandon,
+    }
+}
+
+impl NodeGroup {
+    pub fn is_managed(&self) -> bool {
+        self.managed.unwrap_or(true)
+    }
+
+    pub fn os(&self) -> Os {
+        self.os.unwrap_or(Os::Al2023)
+    }
+
+    /// Of the group, or of each of its groups.
+    pub fn bounds(&self) -> Bounds {
+        let fixed = |count| Bounds { min: count, max: count, initial: None };
+        match self.size.as_ref().or(self.size_per_subnet.as_ref()) {
+            Some(Size::Long(bounds)) => bounds.clone(),
+            Some(Size::Scalar(count)) => fixed(*count),
+            None => fixed(2),
+        }
+    }
+
+    pub fn mix(&self) -> Mix {
+        match &self.capacity {
+            Some(ScalarOr::Long(mix)) => mix.clone(),
+            Some(ScalarOr::Scalar(Capacity::Spot)) => Mix { on_demand_base: 0, on_demand_percent: 0 },
+            Some(ScalarOr::Scalar(Capacity::OnDemand)) | None => {
+                Mix { on_demand_base: 0, on_demand_percent: 100 }
+            }
+        }
+    }
+
+    /// Whether the alarms read more often than basic monitoring reports.
+    pub fn needs_monitoring(&self) -> bool {
+        self.scale_on_cpu.as_ref().is_some_and(|scaling| scaling.period() < ScaleOnCpu::BASIC_PERIOD)
+    }
+}
+
+impl ScaleOnCpu {
+    const BASIC_PERIOD: Seconds = Seconds(300);
+
+    pub fn period(&self) -> Seconds {
+        self.period.unwrap_or(Self::BASIC_PERIOD)
+    }
+}
+
+impl Os {
+    /// The year and edition of Windows Server.
+    pub fn windows(self) -> Option<(u16, &'static str)> {
+        match self {
+            Self::Al2023 | Self::Bottlerocket => None,
+            Self::Windows2019Core => Some((2019, "Core")),
+            Self::Windows2019Full => Some((2019, "Full")),
+            Self::Windows | Self::Windows2022Core => Some((2022, "Core")),
+            Self::Windows2022Full => Some((2022, "Full")),
+            Self::Windows2025Core => Some((2025, "Core")),
+            Self::Windows2025Full => Some((2025, "Full")),
+        }
+    }
+
+    pub fn is_windows(self) -> bool {
+        self.windows().is_some()
+    }
+}

@@ -1,0 +1,119 @@
+use std::collections::BTreeMap;
+
+use super::SubnetChoice;
+use crate::document::{Data, Text};
+use crate::values::{DnsLabel, LabelKey, LabelValue};
+
+blocks! {
+    #[derive(Default)]
+    pub struct Addon {
+        /// `false` leaves out an add-on that is there by default.
+        pub enabled: Option<bool>,
+        /// Default: the one that EKS recommends when the add-on is made. It stays until an upgrade or `--refresh-versions`.
+        pub version: Option<String>,
+        /// The add-on's configuration values.
+        pub configuration: Option<BTreeMap<String, Data>>,
+        /// What EKS does about fields that were edited in the cluster. Default: fail.
+        pub on_conflict: Option<OnConflict>,
+        /// How its pods get their role. Default: pod-identity, or irsa where there is only Fargate; vpc-cni uses the nodes' role unless it has one of these four keys.
+        pub via: Option<Via>,
+        /// A role of yours, by name or ARN. Default: one that eksact makes, if EKS says that the add-on needs one.
+        pub role: Option<Text>,
+        /// The policies of the role that eksact makes, by name or ARN. Default: those that EKS recommends.
+        pub iam_policies: Option<Vec<Text>>,
+        /// The service account that gets the role. Default: those that EKS names.
+        pub service_account: Option<DnsLabel>,
+        /// For aws-ebs-csi-driver: makes `gp3`, an encrypted default storage class. Default: true.
+        pub storage_class: Option<bool>,
+    }
+
+    pub struct FargateProfile {
+        /// Which pods run on it, from one to five. Changing anything but tags replaces the profile.
+        pub selectors: Vec<Selector>,
+        /// Private subnets, in the forms of `nodeGroups.*.subnets`. Default: private.
+        pub subnets: Option<SubnetChoice>,
+        /// A pod execution role of yours, by name or ARN. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// More policies for the role that eksact makes, by name or ARN.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+    }
+
+    pub struct Selector {
+        /// A namespace. `*` and `?` are wildcards.
+        pub namespace: String,
+        /// Labels that a pod must have.
+        #[serde(default)]
+        pub labels: BTreeMap<String, String>,
+    }
+
+    pub struct AutoMode {
+        /// The built-in node pools. Default: both.
+        pub node_pools: Option<Vec<NodePool>>,
+        /// A node role of yours, by name or ARN. It cannot change while Auto Mode is on. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// More policies for the role that eksact makes, by name or ARN.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+        /// Makes `auto-gp3`, an encrypted storage class. It is the default class unless `gp3` is. Default: true.
+        pub storage_class: Option<bool>,
+    }
+
+    pub struct Karpenter {
+        /// Where the controller runs. Default: kube-system.
+        pub namespace: Option<DnsLabel>,
+        /// The controller's service account. Default: karpenter.
+        pub service_account: Option<DnsLabel>,
+        /// How the controller gets its role. Default: pod-identity, or irsa where there is only Fargate.
+        pub via: Option<Via>,
+        /// More policies for its nodes' role, by name or ARN.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+    }
+
+    pub struct Namespace {
+        /// Labels. Those that others add are kept.
+        #[serde(default)]
+        pub labels: BTreeMap<LabelKey, LabelValue>,
+        /// Annotations. Those that others add are kept.
+        #[serde(default)]
+        pub annotations: BTreeMap<LabelKey, Text>,
+        /// The Pod Security level to enforce.
+        pub pod_security: Option<PodSecurity>,
+    }
+}
+
+choices! {
+    pub enum OnConflict {
+        Fail,
+        Overwrite,
+        Preserve,
+    }
+
+    pub enum Via {
+        PodIdentity,
+        Irsa,
+    }
+
+    pub enum NodePool {
+        GeneralPurpose,
+        System,
+    }
+
+    pub enum PodSecurity {
+        Privileged,
+        Baseline,
+        Restricted,
+    }
+}
+
+impl Addon {
+    pub const EBS_DRIVER: &str = "aws-ebs-csi-driver";
+
+    pub fn asks_for_role(&self) -> bool {
+        self.via.is_some()
+            || self.role.is_some()
+            || self.iam_policies.is_some()
+            || self.service_account.is_some()
+    }
+}

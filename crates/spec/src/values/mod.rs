@@ -1,0 +1,37 @@
+//! The leaves of the file. Each type refuses, as it is read, what AWS or Kubernetes would refuse later.
+
+mod either;
+mod names;
+mod quantities;
+mod schedule;
+
+pub use either::{ListOr, ScalarOr};
+pub use names::*;
+pub use quantities::*;
+pub use schedule::*;
+
+/// Makes a type with `FromStr` a string of the file, shown as `$sort` in the key reference.
+macro_rules! read_as_text {
+    ($($name:ident: $sort:literal),* $(,)?) => {$(
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "title": $sort })
+            }
+        }
+    )*};
+}
+use read_as_text;

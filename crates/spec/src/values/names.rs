@@ -1,0 +1,152 @@
+//! Names and ids.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::read_as_text;
+
+macro_rules! names {
+    ($($name:ident: $sort:literal, $is_valid:expr, $rule:literal;)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let is_valid: fn(&str) -> bool = $is_valid;
+                if is_valid(text) { Ok(Self(text.to_owned())) } else { Err($rule) }
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+
+        read_as_text!($name: $sort);
+    )*};
+}
+
+names! {
+    PlatformName: "name", |text| is_word(text, 63, "-_"),
+        "a name has at most 63 letters, digits, hyphens and underscores, and starts with a letter or a digit";
+    ClusterName: "name", |text| is_word(text, 100, "-_"),
+        "a cluster's name has at most 100 letters, digits, hyphens and underscores";
+    Key: "name", |text| is_dns_label(text) && text.len() <= 40,
+        "this key has at most 40 lower-case letters, digits and hyphens, and starts and ends with a letter or a digit";
+    AddonName: "name", |text| is_word(text, 100, "-_"),
+        "an add-on's name has letters, digits, hyphens and underscores, such as aws-ebs-csi-driver";
+    DnsLabel: "name", is_dns_label,
+        "this name has at most 63 lower-case letters, digits and hyphens, and starts and ends with a letter or a digit";
+    Region: "region", is_region, "expected a region, such as us-west-2";
+    AccountId: "account id", |text| text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit()),
+        "an account id has twelve digits";
+    VpcId: "VPC id", |text| is_id(text, "vpc-"),
+        "expected a VPC id, such as vpc-0a1b2c3d; to find a VPC by its name, write {tags: {Name: ...}}";
+    SubnetId: "subnet id", |text| is_id(text, "subnet-"), "expected a subnet id, such as subnet-0a1b2c3d";
+    ImageId: "image id", |text| is_id(text, "ami-"),
+        "expected an image id, such as ami-0a1b2c3d; to find an image by its name, write {name: ..., owner: ...}";
+    InstanceType: "instance type", |text| is_word(text, 63, "-.") && text.contains('.') && is_lower(text),
+        "expected an instance type, such as m6i.large";
+    ServiceName: "service", |text| is_word(text, 100, "-.") && is_lower(text) && !text.contains("amazonaws"),
+        "expected the short name of an AWS service, such as s3 or ecr.api";
+    IamPath: "path", |text| text.len() <= 512 && text.starts_with('/') && text.ends_with('/') && text.bytes().all(|byte| byte.is_ascii_graphic()),
+        "an IAM path starts and ends with a slash, such as /platform/";
+    ParameterName: "parameter name", |text| is_word(text.trim_start_matches('/'), 2048, "-_./:"),
+        "expected the name of an SSM parameter, such as /network/vpc-id";
+    TagKey: "tag key", |text| !text.is_empty() && text.chars().count() <= 128 && is_tag_text(text),
+        "a tag's key has 1 to 128 letters, digits, spaces and _ . : / = + - @";
+    LabelKey: "label key", is_label_key,
+        "a key is a name of at most 63 letters, digits and - _ . with an optional prefix, such as example.com/team";
+    LabelValue: "label value", |text| text.is_empty() || is_label_name(text),
+        "a label's value has at most 63 letters, digits and - _ . and starts and ends with a letter or a digit";
+    Description: "text", |text| (1..=255).contains(&text.len()) && is_made_of(text, " ._-:/()#,@[]+=&;{}!$*"),
+        "EC2 takes 1 to 255 unaccented letters, digits, spaces and . _ - : / ( ) # , @ [ ] + = & ; { } ! $ * here";
+}
+
+/// The characters that every AWS service allows in a tag.
+pub fn is_tag_text(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
+}
+
+fn is_made_of(text: &str, others: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+fn is_word(text: &str, longest: usize, others: &str) -> bool {
+    text.len() <= longest && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && is_made_of(text, others)
+}
+
+fn is_lower(text: &str) -> bool {
+    !text.bytes().any(|byte| byte.is_ascii_uppercase())
+}
+
+fn is_label_name(text: &str) -> bool {
+    is_word(text, 63, "-_.") && text.ends_with(|c: char| c.is_ascii_alphanumeric())
+}
+
+fn is_dns_label(text: &str) -> bool {
+    is_label_name(text) && is_made_of(text, "-") && is_lower(text)
+}
+
+fn is_label_key(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => {
+            prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_label_name(name)
+        }
+        None => is_label_name(text),
+    }
+}
+
+fn is_region(text: &str) -> bool {
+    is_dns_label(text) && text.split('-').count() >= 3 && text.ends_with(|c: char| c.is_ascii_digit())
+}
+
+fn is_id(text: &str, prefix: &str) -> bool {
+    text.strip_prefix(prefix)
+        .is_some_and(|rest| rest.len() >= 8 && rest.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// `key=value:Effect`, or `key:Effect`, as kubectl spells it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Taint {
+    pub key: LabelKey,
+    pub value: LabelValue,
+    pub effect: &'static str,
+}
+
+impl FromStr for Taint {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let rule = "a taint is key=value:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute";
+        let (pair, effect) = text.rsplit_once(':').ok_or(rule)?;
+        let is_meant = |known: &&str| known.eq_ignore_ascii_case(&effect.replace('_', ""));
+        let effect =
+            ["NoSchedule", "PreferNoSchedule", "NoExecute"].into_iter().find(is_meant).ok_or(rule)?;
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        Ok(Self { key: key.parse()?, value: value.parse()?, effect })
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}:{}", self.key, self.value, self.effect)
+    }
+}
+
+read_as_text!(Taint: "key=value:Effect");
