@@ -1,0 +1,107 @@
+//! Errors that are found in the decoded value, and the paths that lead back to the file.
+
+use std::fmt;
+
+use super::report::Diagnostic;
+use super::secrets::mask;
+use super::tree::Node;
+
+/// The way to a value, such as `access[2].role`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct KeyPath(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Step {
+    // Shared, so that extending a path does not copy its keys.
+    Key(std::sync::Arc<str>),
+    Index(usize),
+}
+
+impl KeyPath {
+    pub fn root() -> KeyPath {
+        KeyPath::default()
+    }
+
+    /// One key, dots and all.
+    pub fn key(&self, key: impl AsRef<str>) -> KeyPath {
+        self.with(Step::Key(key.as_ref().into()))
+    }
+
+    /// A position in the decoded list, which has no disabled items.
+    pub fn index(&self, index: usize) -> KeyPath {
+        self.with(Step::Index(index))
+    }
+
+    pub(super) fn with(&self, step: Step) -> KeyPath {
+        KeyPath(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl From<&str> for KeyPath {
+    fn from(dotted: &str) -> KeyPath {
+        KeyPath(dotted.split_terminator('.').map(|key| Step::Key(key.into())).collect())
+    }
+}
+
+impl From<&KeyPath> for KeyPath {
+    fn from(path: &KeyPath) -> KeyPath {
+        path.clone()
+    }
+}
+
+impl fmt::Display for KeyPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Key(key) if position == 0 => write!(f, "{key}"),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    at: KeyPath,
+    message: String,
+    help: Option<String>,
+    on_key: bool,
+}
+
+impl Problem {
+    /// A path that the file omits is reported at its nearest ancestor.
+    pub fn new(at: impl Into<KeyPath>, message: impl Into<String>) -> Problem {
+        Problem { at: at.into(), message: message.into(), help: None, on_key: false }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Problem {
+        Problem { help: Some(help.into()), ..self }
+    }
+
+    /// Points at the key and not at its value.
+    pub fn on_key(self) -> Problem {
+        Problem { on_key: true, ..self }
+    }
+
+    pub(super) fn locate(&self, root: &Node, secrets: &[String]) -> Diagnostic {
+        let (mut key, mut value) = (root, root);
+        let is_set = self.at.steps().iter().all(|step| {
+            let next = match step {
+                Step::Key(name) => value.entry(name).map(|entry| (&entry.key, &entry.value)),
+                Step::Index(index) => value.items().get(*index).map(|item| (item, item)),
+            };
+            next.map(|next| (key, value) = next).is_some()
+        });
+        let masked = |text: &str| mask(text, value, secrets);
+        // A value with one short form, such as `zones: 3`, is itself what an inner path came from.
+        let node = if self.on_key || (!is_set && value.scalar().is_none()) { key } else { value };
+        Diagnostic {
+            help: self.help.as_deref().map(masked),
+            label: (!is_set).then(|| masked(&format!("about `{}`", self.at))),
+            ..Diagnostic::at(node, masked(&self.message))
+        }
+    }
+}

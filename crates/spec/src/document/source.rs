@@ -1,0 +1,35 @@
+//! The text of one input.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::limits::MAX_FILE_BYTES;
+
+pub struct Source {
+    pub name: String,
+    /// Every line ends in `\n` alone.
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: String, text: &str) -> Source {
+        Source { name, text: text.replace("\r\n", "\n").replace('\r', "\n") }
+    }
+
+    pub fn read(path: &Path) -> Result<Source, String> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| format!("cannot read {name}: {error}"))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(format!("{name} is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+        }
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed {
+            return Err(format!("{name} is not valid {} text; save it as UTF-8", encoding.name()));
+        }
+        Ok(Source::new(name, &text))
+    }
+}

@@ -1,0 +1,73 @@
+//! The `${{ ... }}` syntax, read and written.
+
+use super::scalar::Piece;
+use super::tree::quoted;
+
+pub const OPEN: &str = "${{";
+const ESCAPED_OPEN: &str = "$${{";
+/// A `$` just before a reference would otherwise read as the escape.
+const DOLLAR: &str = "'$'";
+pub const SYNTAX_HELP: &str = "a reference looks like `${{ vars.name }}`; write `$${{` for a literal `${{`";
+
+pub enum Token<'a> {
+    Text(&'a str),
+    Reference { name: &'a str, public: bool },
+}
+
+pub fn scan(mut rest: &str) -> Result<Vec<Token<'_>>, String> {
+    let mut tokens = Vec::new();
+    while let Some((before, after)) = rest.split_once(OPEN) {
+        if let Some(before) = before.strip_suffix('$') {
+            tokens.extend([Token::Text(before), Token::Text(OPEN)]);
+            rest = after;
+        } else {
+            let (inside, after) = after.split_once("}}").ok_or("this reference has no closing `}}`")?;
+            tokens.extend([Token::Text(before), reference(inside.trim())?]);
+            rest = after;
+        }
+    }
+    tokens.push(Token::Text(rest));
+    tokens.retain(|token| !matches!(token, Token::Text("")));
+    Ok(tokens)
+}
+
+fn reference(inside: &str) -> Result<Token<'_>, String> {
+    if inside == DOLLAR {
+        return Ok(Token::Text("$"));
+    }
+    let (name, filter) = match inside.split_once('|') {
+        Some((name, filter)) => (name.trim(), Some(filter.trim())),
+        None => (inside, None),
+    };
+    let is_word =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-/:".contains(c));
+    // A parameter's path is not a chain of keys: it may have dots anywhere.
+    let words = name.strip_prefix("ssm.").map(|path| path.replace('.', "_"));
+    match filter {
+        _ if !words.as_deref().unwrap_or(name).split('.').all(is_word) => {
+            Err(format!("{} is not the name of a reference", quoted(name)))
+        }
+        None => Ok(Token::Reference { name, public: false }),
+        Some("public") if name.starts_with("env.") => Ok(Token::Reference { name, public: true }),
+        Some("public") => Err("`| public` applies only to `env` references".into()),
+        Some(other) => Err(format!("unknown filter {}; the only one is `public`", quoted(other))),
+    }
+}
+
+pub fn write(pieces: &[Piece]) -> String {
+    let mut out = String::new();
+    for piece in pieces {
+        let (prefix, name) = match piece {
+            Piece::Literal(text) => {
+                out.push_str(&text.replace(OPEN, ESCAPED_OPEN));
+                continue;
+            }
+            Piece::Secret { variable, .. } => ("env.", variable),
+            Piece::Reference(name) => ("", name),
+        };
+        let dollars = out.split_off(out.trim_end_matches('$').len());
+        out.extend(dollars.chars().flat_map(|_| [OPEN, " ", DOLLAR, " }}"]));
+        out.extend([OPEN, " ", prefix, name, " }}"]);
+    }
+    out
+}
