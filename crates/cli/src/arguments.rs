@@ -1,0 +1,246 @@
+//! The command line. The doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+pub const DEFAULT_FILE: &str = "eksact.yaml";
+
+/// Creates and operates an Amazon EKS platform from one YAML file
+#[derive(Parser)]
+#[command(name = "eksact", version, max_term_width = 110)]
+#[command(after_help = "To try it without an AWS account: eksact init && eksact apply --sandbox")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub cloud: Cloud,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Which AWS")]
+pub struct Cloud {
+    /// Use a local stand-in for AWS, starting it if need be
+    #[arg(long, global = true)]
+    pub sandbox: bool,
+    /// Take credentials from this AWS profile
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a commented starter file
+    Init {
+        /// Where to write it. An existing file is never overwritten
+        #[arg(default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath)]
+        file: PathBuf,
+    },
+    /// Check the file, without the network
+    Validate(Source),
+    /// Print the file with `extends`, `vars` and `defaults` worked in
+    Render(Source),
+    /// Show what apply would change, and change nothing
+    Plan(Plan),
+    /// Make the platform match the file
+    Apply(Apply),
+    /// Remove the platform, and check that it is gone
+    Destroy(Destroy),
+    /// Print ids, ARNs and endpoints for other tools
+    Output(Output),
+    /// Add the cluster to your kubeconfig
+    Kubeconfig(Kubeconfig),
+    /// Print a credential for the cluster, as kubectl asks for it
+    Token(Token),
+    /// Scale node groups to nothing
+    Sleep(Groups),
+    /// Bring sleeping node groups back to a working size
+    Wake(Groups),
+    /// Remove the platform's lock, whoever holds it
+    Unlock(Source),
+    /// Print the file's JSON Schema, or the reference of its keys
+    Schema {
+        #[arg(long, value_enum, default_value = "json")]
+        format: SchemaFormat,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Control the local stand-in for AWS
+    #[command(subcommand)]
+    Sandbox(eksact_sandbox::Command),
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// The platform file
+    #[arg(default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Set one of the file's vars
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub vars: Vec<(String, String)>,
+    /// Set vars from a YAML file
+    #[arg(long = "var-file", value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub var_files: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub source: Source,
+    /// Exit with 0 for no changes, 2 for some, and 1 for an error or anything unread
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+    /// Show what destroy would remove
+    #[arg(long)]
+    pub destroy: bool,
+    /// Move unpinned images and add-ons to the newest
+    #[arg(long, conflicts_with = "destroy")]
+    pub refresh_versions: bool,
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    pub source: Source,
+    /// Do not ask. Deleting, or losing data, access or protection, still needs --allow
+    #[arg(long, short, visible_alias = "auto-approve")]
+    pub yes: bool,
+    /// Allow guarded changes by class (delete, data-loss, access-loss, exposure) or by address
+    #[arg(long, value_name = "CLASS|ADDRESS", value_delimiter = ',')]
+    pub allow: Vec<String>,
+    /// Move unpinned images and add-ons to the newest
+    #[arg(long)]
+    pub refresh_versions: bool,
+    /// With json, print one event a line
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Destroy {
+    #[command(flatten)]
+    pub source: Source,
+    /// The platform's name, in place of the question
+    #[arg(long, value_name = "NAME")]
+    pub confirm: Option<String>,
+    /// With json, print one event a line
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Output {
+    #[command(flatten)]
+    pub source: Source,
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Kubeconfig {
+    #[command(flatten)]
+    pub source: Source,
+    /// Write to this file, and leave your own kubeconfig alone
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub out: Option<PathBuf>,
+    /// The context's name [default: CLUSTER.REGION.ACCOUNT, or CLUSTER.REGION.sandbox]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub context: Option<String>,
+    /// Sign in to the cluster as this role
+    #[arg(long, value_name = "ARN", value_parser = role_arn)]
+    pub role_arn: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Token {
+    /// The cluster's name
+    #[arg(long, value_name = "NAME")]
+    pub cluster: String,
+    /// The cluster's region
+    #[arg(long)]
+    pub region: String,
+    /// Sign in as this role
+    #[arg(long, value_name = "ARN", value_parser = role_arn)]
+    pub role_arn: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Groups {
+    #[command(flatten)]
+    pub source: Source,
+    /// Only these keys of `nodeGroups` [default: all]
+    #[arg(long = "group", value_name = "KEY", value_delimiter = ',')]
+    pub keys: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SchemaFormat {
+    Json,
+    Markdown,
+}
+
+impl Cloud {
+    /// The flags that send another command to the same AWS.
+    pub fn flags(&self) -> Vec<String> {
+        let profile = self.profile.iter().flat_map(|name| ["--profile".to_owned(), name.clone()]);
+        self.sandbox.then(|| "--sandbox".to_owned()).into_iter().chain(profile).collect()
+    }
+}
+
+impl Source {
+    /// The arguments that give another command the same file.
+    pub fn flags(&self) -> Vec<String> {
+        let file = (self.file.as_os_str() != DEFAULT_FILE).then(|| self.file.display().to_string());
+        let files = self.var_files.iter().map(|path| ["--var-file".to_owned(), path.display().to_string()]);
+        let vars = self.vars.iter().map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
+        file.into_iter().chain(files.chain(vars).flatten()).collect()
+    }
+}
+
+/// `command` with these arguments, as a shell needs it typed.
+pub fn command_line(command: &str, flags: impl IntoIterator<Item = String>) -> String {
+    let quoted = flags.into_iter().map(|word| {
+        let is_plain =
+            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=,@+".contains(c));
+        if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
+    });
+    format!("{command}{}", quoted.collect::<String>())
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn role_arn(text: &str) -> Result<String, &'static str> {
+    let is_role = text.starts_with("arn:") && text.contains(":role/");
+    is_role
+        .then(|| text.to_owned())
+        .ok_or("expected a role's ARN, such as arn:aws:iam::111122223333:role/admin")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_suggested_command_repeats_the_file_the_vars_and_the_cloud() {
+        let typed =
+            ["eksact", "--sandbox", "validate", "my file.yaml", "--var", "a=it's", "--var-file", "v.yaml"];
+        let Arguments { command: Command::Validate(source), cloud } = Arguments::parse_from(typed) else {
+            panic!("not validate");
+        };
+        assert_eq!(
+            command_line("eksact plan", [source.flags(), cloud.flags()].concat()),
+            r"eksact plan 'my file.yaml' --var-file v.yaml --var 'a=it'\''s' --sandbox"
+        );
+    }
+}

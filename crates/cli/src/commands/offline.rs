@@ -1,0 +1,58 @@
+//! The commands that need no network.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use eksact_engine::Failure;
+use eksact_spec::PlatformFile;
+use serde_json::json;
+
+use crate::arguments::{Arguments, SchemaFormat, Source, command_line};
+use crate::error::{Error, Result};
+use crate::output::{self, Line, say, style, summary};
+use crate::run::load;
+
+const STARTER: &str = include_str!("starter.yaml");
+
+pub fn init(file: PathBuf) -> Result<()> {
+    let name = file.display().to_string();
+    File::create_new(&file).and_then(|mut new| new.write_all(STARTER.as_bytes())).map_err(
+        |error| match error.kind() {
+            ErrorKind::AlreadyExists => {
+                Error::new(format!("{name} exists already"), "Give `eksact init` another path.")
+            }
+            _ => Failure::new(format!("cannot write {name}: {error}")).into(),
+        },
+    )?;
+    say([Line::new(format!("Wrote {name}."))]);
+    let source = Source { file, vars: Vec::new(), var_files: Vec::new() };
+    summary::next(&format!("{} --sandbox", command_line("eksact apply", source.flags())));
+    Ok(())
+}
+
+pub fn validate(source: &Source) -> Result<()> {
+    load(source)?;
+    say([Line::styled(style::GOOD, format!("{} is valid.", source.file.display()))]);
+    Ok(())
+}
+
+/// Secrets stay references, so there is nothing to mask.
+pub fn render(source: &Source) -> Result<()> {
+    output::data_verbatim(&load(source)?.document.render())
+}
+
+pub fn schema(format: SchemaFormat) -> Result<()> {
+    match format {
+        SchemaFormat::Json => output::json(json!(eksact_spec::document::schema::<PlatformFile>())),
+        SchemaFormat::Markdown => output::data_verbatim(&eksact_spec::key_reference()),
+    }
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if it cannot write, as to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "eksact", &mut script);
+    output::data_verbatim(&String::from_utf8_lossy(&script))
+}

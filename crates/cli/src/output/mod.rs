@@ -1,0 +1,67 @@
+//! All that eksact prints: data on standard output, the rest on standard error.
+//!
+//! Text leaves as a [`Line`] and JSON through [`json`], and both hide secrets and disarm control
+//! characters, so no other code needs to remember to.
+
+pub mod error;
+mod line;
+pub mod plan;
+pub mod progress;
+pub mod prompt;
+mod scrub;
+pub mod summary;
+mod value;
+
+use std::io::{ErrorKind, Write};
+use std::sync::LazyLock;
+
+use eksact_engine::Failure;
+use indicatif::MultiProgress;
+use serde_json::Value as Json;
+
+pub use line::{Line, style};
+pub use scrub::{conceal, mask};
+
+use crate::error::Result;
+
+/// The live lines at the bottom of a terminal, which other output must not run into.
+static LIVE_LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Tells the user something.
+pub fn say(lines: impl IntoIterator<Item = Line>) {
+    say_verbatim(&join(lines));
+}
+
+pub fn data(lines: impl IntoIterator<Item = Line>) -> Result<()> {
+    data_verbatim(&join(lines))
+}
+
+/// Prints one indented document.
+pub fn json(value: Json) -> Result<()> {
+    data_verbatim(&scrub::disarm_json(&format!("{:#}\n", scrub::mask_json(value))))
+}
+
+/// Prints one event of a stream.
+pub fn json_line(value: Json) -> Result<()> {
+    data_verbatim(&scrub::disarm_json(&format!("{}\n", scrub::mask_json(value))))
+}
+
+/// For text that holds no secret and no foreign control character by construction.
+pub fn data_verbatim(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader that stops early, such as `head`, is no error.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot write to standard output: {error}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn say_verbatim(text: &str) {
+    LIVE_LINES.suspend(|| drop(anstream::stderr().write_all(text.as_bytes())));
+}
+
+fn join(lines: impl IntoIterator<Item = Line>) -> String {
+    lines.into_iter().map(|line| format!("{line}\n")).collect()
+}

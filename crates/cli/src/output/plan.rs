@@ -1,0 +1,194 @@
+//! A plan, for people and for programs.
+
+use std::collections::BTreeMap;
+
+use anstyle::Style;
+use eksact_engine::{Action, Change, Class, Plan, Platform, Step, Value, marks};
+use serde_json::{Value as Json, json};
+
+use super::summary::{Tense, tally, totals};
+use super::value::{brief, difference};
+use super::{Line, style};
+
+/// Areas come in the order in which a platform is built. Any others follow by name.
+const AREAS: [&str; 7] = ["network", "securityGroups", "iam", "cluster", "access", "nodeGroups", "addons"];
+const WIDTH: usize = 110;
+const DETAIL: usize = 6;
+/// One long address must not push every other line to the right.
+const WIDEST_ADDRESS: usize = 44;
+
+pub struct PlanView<'a> {
+    pub plan: &'a Plan,
+    pub platform: &'a Platform,
+    pub account: &'a str,
+    /// Nothing of the platform exists yet.
+    pub is_new: bool,
+    pub is_destroy: bool,
+}
+
+impl PlanView<'_> {
+    pub fn lines(&self) -> Vec<Line> {
+        let Self { plan, .. } = self;
+        let mut lines = vec![self.heading()];
+        for (index, stage) in plan.stages.iter().enumerate() {
+            if plan.stages.len() > 1 {
+                let title = format!("Stage {} of {}: {}", index + 1, plan.stages.len(), stage.title);
+                lines.extend([Line::default(), Line::styled(style::STRONG.underline(), title)]);
+            }
+            lines.extend(by_area(&stage.steps));
+        }
+        let unknown = plan.unknown.iter().map(|address| Line::styled(style::CAUTION, "  ? ").then(address));
+        lines.extend(section("Unknown, because it could not be read", unknown.collect()));
+        let notes = plan.notes.iter().map(|note| Line::new(format!("  {}: {}", note.address, note.message)));
+        lines.extend(section("Notes", notes.collect()));
+        lines.extend([Line::default(), self.verdict()]);
+        lines
+    }
+
+    pub fn json(&self) -> Json {
+        let Self { plan, platform, account, is_new, is_destroy } = self;
+        json!({
+            "formatVersion": 1,
+            "platform": {"name": platform.name, "region": platform.region, "account": account, "new": is_new},
+            "destroy": is_destroy,
+            "totals": totals(plan.steps().map(|step| step.action)),
+            "stages": plan.stages,
+            "refusals": plan.refusals,
+            "unread": plan.unread,
+            "unknown": plan.unknown,
+            "notes": plan.notes,
+        })
+    }
+
+    fn heading(&self) -> Line {
+        let Self { platform: Platform { name, region }, account, .. } = self;
+        let what = if self.is_new && !self.is_destroy { "new platform" } else { "platform" };
+        Line::styled(style::STRONG, name).then(format!(": {what} in account {account}, region {region}"))
+    }
+
+    fn verdict(&self) -> Line {
+        match (self.plan.is_empty(), self.plan.unread.is_empty()) {
+            (false, _) => {
+                let counts = tally(self.plan.steps().map(|step| step.action), Tense::Planned);
+                Line::styled(style::STRONG, "Plan: ").then(counts.join(", ")).then(".")
+            }
+            (true, false) => Line::styled(style::CAUTION, "No changes to what could be read."),
+            (true, true) if self.is_destroy => Line::styled(style::GOOD, "Nothing to destroy."),
+            (true, true) => Line::styled(style::GOOD, "No changes.").then(" The platform matches the file."),
+        }
+    }
+}
+
+fn section(title: &str, body: Vec<Line>) -> Vec<Line> {
+    if body.is_empty() {
+        body
+    } else {
+        [vec![Line::default(), Line::styled(style::STRONG, title)], body].concat()
+    }
+}
+
+fn by_area(steps: &[Step]) -> Vec<Line> {
+    let mut areas = BTreeMap::<_, Vec<_>>::new();
+    for step in steps {
+        let area = step.address.area();
+        let rank = AREAS.iter().position(|known| *known == area).unwrap_or(AREAS.len());
+        areas.entry((rank, area)).or_default().push(step);
+    }
+    let sections = areas.into_iter().flat_map(|((_, area), mut steps)| {
+        steps.sort_by_key(|step| (&step.address, step.action));
+        let widths = steps.iter().map(|step| step.address.as_str().len());
+        let column = widths.filter(|width| *width <= WIDEST_ADDRESS).max().unwrap_or_default() + 4;
+        section(area, steps.into_iter().flat_map(|step| describe(step, column)).collect())
+    });
+    sections.collect()
+}
+
+fn describe(step: &Step, column: usize) -> Vec<Line> {
+    let (sign, colour, fate) = look(step.action);
+    let mut title = Line::styled(colour, format!("  {sign} {}", step.address)).tab(column).then("  ");
+    title = title.then(step.kind.noun);
+    if let Some(id) = &step.id {
+        title = title.with(style::FAINT, format!(" {id}"));
+    }
+    if let Some(fate) = fate {
+        title = title.then(", ").with(colour, fate);
+    }
+    // Every removal says so by its sign.
+    let is_plain_removal = step.action.is_removal() && step.class == Class::Delete;
+    title = if is_plain_removal { title } else { flagged(title, step.class) };
+
+    let mut lines = if step.action == Action::Create {
+        creation(title, &step.changes, column + 2)
+    } else {
+        std::iter::once(title).chain(step.changes.iter().flat_map(change)).collect()
+    };
+    lines.extend(step.reason.iter().map(|reason| remark(DETAIL, reason)));
+    lines
+}
+
+fn look(action: Action) -> (char, Style, Option<&'static str>) {
+    match action {
+        Action::Create => ('+', style::GOOD, None),
+        Action::Update => ('~', style::CAUTION, None),
+        Action::Wait => ('…', style::CAUTION, Some("to be waited for")),
+        Action::Replace => ('±', style::CAUTION, Some("replaced by a new one")),
+        Action::Recreate => ('±', style::DANGER, Some("deleted, then made again")),
+        Action::Retire => ('-', style::DANGER, Some("once its successor is ready")),
+        Action::Delete => ('-', style::DANGER, None),
+        Action::Vanish => ('-', style::DANGER, Some("with what holds it")),
+    }
+}
+
+/// The settings that are known and short, run together after the title.
+fn creation(title: Line, changes: &[Change], indent: usize) -> Vec<Line> {
+    let settings = changes.iter().filter(|change| change.field != marks::TAGS).filter_map(|change| {
+        let shown = brief(&change.after)?;
+        let is_flag = change.after == Value::Bool(true);
+        Some(if is_flag { change.field.to_owned() } else { format!("{} {shown}", change.field) })
+    });
+    let (mut lines, mut line, mut separator) = (Vec::new(), title, "  ");
+    for setting in settings {
+        if line.width() + separator.len() + setting.len() > WIDTH {
+            lines.push(std::mem::replace(&mut line, Line::default().tab(indent)));
+            separator = "  ";
+        }
+        line = line.with(style::FAINT, format!("{separator}{setting}"));
+        separator = ", ";
+    }
+    lines.push(line);
+    lines
+}
+
+fn change(change: &Change) -> Vec<Line> {
+    let path =
+        change.key.as_ref().map_or_else(|| change.field.to_owned(), |key| format!("{}.{key}", change.field));
+    let start = || Line::default().tab(DETAIL).then(format!("{}: ", change.field));
+    let mut lines = match (&change.key, &change.before, &change.after) {
+        // The members of a shared set are the keys of a map.
+        (Some(member), Value::Null, Value::Bool(true)) => {
+            vec![start().with(style::GOOD, format!("+ {member}"))]
+        }
+        (Some(member), Value::Bool(true), Value::Null) => {
+            vec![start().with(style::DANGER, format!("- {member}"))]
+        }
+        (_, before, after) => difference(DETAIL, &path, before, after),
+    };
+    if let Some(first) = lines.first_mut() {
+        let line = flagged(std::mem::take(first), change.class);
+        *first = if change.forces_replacement {
+            line.with(style::CAUTION, "  (forces replacement)")
+        } else {
+            line
+        };
+    }
+    lines.extend(change.effect.iter().map(|effect| remark(DETAIL + 2, effect)));
+    lines
+}
+
+fn flagged(line: Line, class: Class) -> Line {
+    if class.is_guarded() { line.with(style::DANGER.bold(), format!("  [{class}]")) } else { line }
+}
+
+fn remark(indent: usize, text: &str) -> Line {
+    Line::default().tab(indent).with(style::CAUTION, format!("! {text}"))
+}

@@ -1,0 +1,126 @@
+//! Shows a run's events as they happen: live on a terminal, as plain lines elsewhere, or as JSON.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use eksact_engine::{Action, Address, Event, Outcome};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::summary::{Tense, duration, verb};
+use super::{LIVE_LINES, Line, json_line, say, style};
+use crate::arguments::Format;
+
+/// CI systems end a job that has been silent for some minutes, and a cluster takes longer.
+const HEARTBEAT: Duration = Duration::from_secs(60);
+const FRAME: Duration = Duration::from_millis(120);
+const ADDRESS_COLUMN: usize = 14;
+
+/// Twins and old generations share an address, so a removal is also known by its id.
+type StepKey = (Address, &'static str, Action, Option<String>);
+
+pub struct Progress {
+    format: Format,
+    running: Mutex<BTreeMap<StepKey, ProgressBar>>,
+}
+
+impl Progress {
+    pub fn new(format: Format) -> Self {
+        Self { format, running: Mutex::default() }
+    }
+
+    /// `title` is None for a run of one stage.
+    pub fn begin_stage(&self, title: Option<&str>) {
+        match (self.format, title) {
+            (Format::Json, Some(title)) => drop(json_line(json!({"event": "stage", "title": title}))),
+            (Format::Json, None) => {}
+            (Format::Text, _) => {
+                say([Line::default()]
+                    .into_iter()
+                    .chain(title.map(|title| Line::styled(style::STRONG, title))));
+            }
+        }
+    }
+
+    pub fn show(&self, event: &Event) {
+        if self.format == Format::Json {
+            // A reader that has gone is no reason to leave the platform half made.
+            return drop(json_line(json!(event)));
+        }
+        let id = event.id.clone().filter(|_| event.action.is_removal());
+        let key = (event.address.clone(), event.kind, event.action, id);
+        let line = Some(describe(event));
+        let is_live = !LIVE_LINES.is_hidden();
+        let mut running = self.running();
+        match &event.outcome {
+            Outcome::Started => {
+                running.insert(key, live_line(event));
+                say(line.filter(|_| !is_live));
+            }
+            Outcome::Waiting { reason } => {
+                running.get(&key).inspect(|bar| bar.set_message(Line::new(reason).unstyled()));
+                say(line.filter(|_| !is_live));
+            }
+            Outcome::Done | Outcome::Failed { .. } | Outcome::Skipped => {
+                if let Some(bar) = running.remove(&key) {
+                    bar.finish_and_clear();
+                    LIVE_LINES.remove(&bar);
+                }
+                // One failure can hold back dozens of steps. The summary counts them.
+                say(line.filter(|_| !matches!(event.outcome, Outcome::Skipped)));
+            }
+        }
+    }
+
+    /// Keeps showing that the run is alive, for as long as it is polled.
+    pub async fn keep_alive(&self) -> Infallible {
+        let is_live = !LIVE_LINES.is_hidden();
+        loop {
+            tokio::time::sleep(if is_live { FRAME } else { HEARTBEAT }).await;
+            for ((address, _, action, _), bar) in self.running().iter() {
+                bar.tick();
+                let still = format!(
+                    "still {} {address} ({})",
+                    verb(*action, Tense::Ongoing),
+                    duration(bar.elapsed())
+                );
+                if !is_live {
+                    say([Line::new("  ").then(still)]);
+                }
+            }
+        }
+    }
+
+    fn running(&self) -> MutexGuard<'_, BTreeMap<StepKey, ProgressBar>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn live_line(event: &Event) -> ProgressBar {
+    let look = ProgressStyle::with_template("{spinner} {prefix}  {elapsed_precise}  {wide_msg}");
+    let title = Line::new(verb(event.action, Tense::Ongoing)).tab(ADDRESS_COLUMN - 2).then(&event.address);
+    let bar = LIVE_LINES.add(ProgressBar::new_spinner());
+    bar.with_style(look.unwrap_or_else(|_| ProgressStyle::default_spinner())).with_prefix(title.unstyled())
+}
+
+fn describe(event: &Event) -> Line {
+    let elapsed = duration(Duration::try_from_secs_f64(event.seconds).unwrap_or_default());
+    let start = |colour, text: &str| Line::styled(colour, text).tab(ADDRESS_COLUMN).then(&event.address);
+    match &event.outcome {
+        Outcome::Started => start(style::PLAIN, &format!("  {}", verb(event.action, Tense::Ongoing))),
+        Outcome::Waiting { reason } => {
+            start(style::FAINT, "  waiting").with(style::FAINT, format!("  {reason}"))
+        }
+        Outcome::Done => {
+            let id = event.id.as_ref().map(|id| format!("  {id}")).unwrap_or_default();
+            let line = start(style::GOOD, &format!("✓ {}", verb(event.action, Tense::Done)));
+            line.with(style::FAINT, format!("{id}  {elapsed}"))
+        }
+        Outcome::Failed { failure } => {
+            start(style::DANGER, "✗ failed").then(format!("  {}", failure.message))
+        }
+        Outcome::Skipped => start(style::FAINT, "  skipped"),
+    }
+}

@@ -1,0 +1,102 @@
+//! Counts of what a run will do or has done, and the command to type next.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use eksact_engine::{Action, Report};
+use serde_json::json;
+
+use super::{Line, json_line, say, style};
+use crate::arguments::Format;
+
+#[derive(Clone, Copy)]
+pub(super) enum Tense {
+    Planned,
+    Ongoing,
+    Done,
+}
+
+pub(super) fn verb(action: Action, tense: Tense) -> &'static str {
+    let (planned, ongoing, done) = match action {
+        Action::Create => ("to create", "creating", "created"),
+        Action::Update => ("to change", "changing", "changed"),
+        Action::Wait => ("to wait for", "waiting for", "waited for"),
+        Action::Replace | Action::Recreate => ("to replace", "replacing", "replaced"),
+        Action::Retire => ("to retire", "retiring", "retired"),
+        Action::Delete | Action::Vanish => ("to delete", "deleting", "deleted"),
+    };
+    match tense {
+        Tense::Planned => planned,
+        Tense::Ongoing => ongoing,
+        Tense::Done => done,
+    }
+}
+
+pub(super) fn totals(actions: impl Iterator<Item = Action>) -> BTreeMap<Action, usize> {
+    let mut totals = BTreeMap::new();
+    actions.for_each(|action| *totals.entry(action).or_default() += 1);
+    totals
+}
+
+/// Such as "3 to create". Actions that share a verb are counted together.
+pub(super) fn tally(actions: impl Iterator<Item = Action>, tense: Tense) -> Vec<String> {
+    let mut actions: Vec<_> = actions.collect();
+    actions.sort();
+    let verbs: Vec<_> = actions.into_iter().map(|action| verb(action, tense)).collect();
+    verbs
+        .chunk_by(PartialEq::eq)
+        .filter_map(|same| Some(format!("{} {}", same.len(), same.first()?)))
+        .collect()
+}
+
+pub(super) fn duration(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        0..10 => format!("{:.1}s", elapsed.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
+    }
+}
+
+/// Closes an apply or a destroy. `achievement` is None if it did not get to its end.
+pub fn close(format: Format, achievement: Option<&str>, report: &Report, elapsed: Duration) {
+    let (done, failed, skipped) = (report.done.iter().copied(), report.failures.len(), report.skipped);
+    if format == Format::Json {
+        let (success, done, seconds) = (achievement.is_some(), totals(done), elapsed.as_secs_f64());
+        return drop(json_line(json!({
+            "event": "summary", "success": success, "done": done, "failed": failed, "skipped": skipped, "seconds": seconds,
+        })));
+    }
+    let mut counts = tally(done, Tense::Done);
+    let undone = [(failed, "failed"), (skipped, "not started")].into_iter().filter(|(count, _)| *count > 0);
+    counts.extend(undone.map(|(count, what)| format!("{count} {what}")));
+    if !counts.is_empty() {
+        let title = match achievement {
+            Some(achievement) => Line::styled(style::GOOD.bold(), format!("{achievement} in ")),
+            None => Line::styled(style::DANGER.bold(), "Stopped after "),
+        };
+        say([Line::default(), title.then(format!("{}: {}.", duration(elapsed), counts.join(", ")))]);
+    }
+}
+
+pub fn next(command: &str) {
+    say([Line::new("Next: ").with(style::COMMAND, command)]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn actions_with_one_verb_are_counted_together() {
+        let actions = [Action::Vanish, Action::Create, Action::Recreate, Action::Delete, Action::Replace];
+        assert_eq!(
+            tally(actions.into_iter(), Tense::Planned),
+            ["1 to create", "2 to replace", "2 to delete"]
+        );
+    }
+
+    #[test]
+    fn durations_lose_precision_as_they_grow() {
+        assert_eq!([340, 12_900, 545_000].map(Duration::from_millis).map(duration), ["0.3s", "12s", "9m05s"]);
+    }
+}

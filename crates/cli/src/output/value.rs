@@ -1,0 +1,151 @@
+//! Shows a field's value, and how two values differ.
+
+use std::collections::BTreeSet;
+
+use eksact_engine::{Text, Value};
+
+use super::{Line, mask, style};
+
+/// The longest pair of values that is shown on one line.
+const INLINE: usize = 80;
+/// The longest value that is shown for a creation.
+const BRIEF: usize = 160;
+
+/// The lines that show only what differs between two values of the field at `path`.
+pub(super) fn difference(indent: usize, path: &str, before: &Value, after: &Value) -> Vec<Line> {
+    let start = Line::default().tab(indent).then(path).then(":");
+    let (old, new) = (inline(before), inline(after));
+    let is_short = old.len() + new.len() <= INLINE && !old.contains('\n') && !new.contains('\n');
+    match (before, after) {
+        (Value::Map(old), Value::Map(new)) if old != new => {
+            let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+            let changed = keys.into_iter().filter(|key| old.get(key) != new.get(key));
+            let entry = |key| {
+                let [old, new] = [old, new].map(|map| map.get(key).unwrap_or(&Value::Null));
+                difference(indent, &format!("{path}.{key}"), old, new)
+            };
+            changed.flat_map(entry).collect()
+        }
+        _ if is_short || old == new => {
+            vec![start.then(" ").with(style::DANGER, old).then(" → ").with(style::GOOD, new)]
+        }
+        _ => {
+            let (old, new) = (parts(before), parts(after));
+            let (removed, added) = changed_parts(&old, &new);
+            let signed =
+                |colour, sign, part| Line::default().tab(indent + 2).with(colour, format!("{sign} {part}"));
+            let removed = removed.into_iter().map(|part| signed(style::DANGER, '-', part));
+            let added = added.into_iter().map(|part| signed(style::GOOD, '+', part));
+            std::iter::once(start).chain(removed).chain(added).collect()
+        }
+    }
+}
+
+/// A value in a few words, for a creation. None if it is long, switched off or not known yet.
+pub(super) fn brief(value: &Value) -> Option<String> {
+    let list = |items: Vec<Option<String>>| Some(items.into_iter().collect::<Option<Vec<_>>>()?.join(" "));
+    let shown = match value {
+        Value::Null | Value::Bool(false) => None,
+        Value::Text(text) => brief_text(text),
+        Value::List(items) => list(items.iter().map(brief).collect()),
+        Value::Set(items) => list(items.iter().map(brief).collect()),
+        Value::Map(entries) => {
+            let entry = |(key, value): (&Text, &Value)| match value {
+                Value::Bool(true) => brief_text(key),
+                Value::Map(_) | Value::List(_) => None,
+                _ => Some(format!("{}={}", brief_text(key)?, brief(value).unwrap_or_default())),
+            };
+            list(entries.iter().map(entry).collect())
+        }
+        Value::Bool(true) | Value::Number(_) => Some(inline(value)),
+    };
+    shown.filter(|text| !text.is_empty() && text.len() <= BRIEF && !text.contains('\n'))
+}
+
+/// An ARN shrinks to its last part.
+fn brief_text(text: &Text) -> Option<String> {
+    let shown = text.reveal().map(|_| mask(&text.to_string()))?;
+    let name = shown.rsplit_once('/').filter(|_| shown.starts_with("arn:")).map(|(_, name)| name.to_owned());
+    Some(name.unwrap_or(shown))
+}
+
+fn inline(value: &Value) -> String {
+    let list = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::Null => "none".into(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Number(number) => number.clone(),
+        Value::Text(text) if text.reveal() == Some("") && !text.is_secret() => "\"\"".into(),
+        Value::Text(text) => mask(&text.to_string()),
+        Value::List(items) => format!("[{}]", list(items.iter().map(inline).collect())),
+        Value::Set(items) => format!("[{}]", list(items.iter().map(inline).collect())),
+        Value::Map(entries) => {
+            let entry = |(key, value): (&Text, _)| format!("{}: {}", mask(&key.to_string()), inline(value));
+            format!("{{{}}}", list(entries.iter().map(entry).collect()))
+        }
+    }
+}
+
+/// A long value as its items, or its lines.
+fn parts(value: &Value) -> Vec<String> {
+    let items = match value {
+        Value::Null => Vec::new(),
+        Value::List(items) => items.iter().map(inline).collect(),
+        Value::Set(items) => items.iter().map(inline).collect(),
+        whole => vec![inline(whole)],
+    };
+    items.iter().flat_map(|item| item.lines()).map(str::to_owned).collect()
+}
+
+/// The parts that only one side has; or, if they have only moved, both sides whole.
+fn changed_parts<'a>(old: &'a [String], new: &'a [String]) -> (Vec<&'a String>, Vec<&'a String>) {
+    let only_in = |these: &'a [String], others: &[String]| {
+        let others: BTreeSet<_> = others.iter().collect();
+        these.iter().filter(|part| !others.contains(part)).collect::<Vec<_>>()
+    };
+    match (only_in(old, new), only_in(new, old)) {
+        (removed, added) if removed.is_empty() && added.is_empty() => {
+            (old.iter().collect(), new.iter().collect())
+        }
+        changed => changed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use eksact_engine::ToValue;
+    use serde_json::json;
+
+    use super::*;
+
+    fn shown(before: impl ToValue, after: impl ToValue) -> Vec<String> {
+        difference(0, "field", &before.to_value(), &after.to_value()).iter().map(Line::unstyled).collect()
+    }
+
+    #[test]
+    fn a_map_shows_only_the_entries_that_differ() {
+        let lines =
+            shown(json!({"a": {"same": 1, "b": 2}, "gone": "x"}), json!({"a": {"same": 1, "b": [3, 4]}}));
+        assert_eq!(lines, ["field.a.b: 2 → [3, 4]", "field.gone: x → none"]);
+    }
+
+    #[test]
+    fn a_script_shows_only_the_lines_that_differ() {
+        assert_eq!(shown("one\ntwo\nthree", "one\n2\nthree"), ["field:", "  - two", "  + 2"]);
+        assert_eq!(shown("a\nb", "b\na"), ["field:", "  - a", "  - b", "  + b", "  + a"]);
+    }
+
+    #[test]
+    fn a_secret_is_shown_neither_as_a_change_nor_in_brief() {
+        let secret = || Text::from("arn:aws:iam::1:role/hidden").concealed();
+        assert_eq!(shown(Text::default().concealed(), secret()), ["field: (secret) → (secret)"]);
+        assert_eq!(brief(&secret().to_value()).as_deref(), Some("(secret)"));
+    }
+
+    #[test]
+    fn a_creation_names_policies_and_leaves_out_documents() {
+        let policies = json!({"arn:aws:iam::aws:policy/One": true, "arn:aws:iam::aws:policy/Two": true});
+        assert_eq!(brief(&policies.to_value()).as_deref(), Some("One Two"));
+        assert_eq!(brief(&json!({"Statement": [{"Effect": "Allow"}]}).to_value()), None);
+    }
+}

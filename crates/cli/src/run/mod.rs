@@ -1,0 +1,16 @@
+//! What the commands that reach AWS share.
+
+mod cluster;
+pub mod consent;
+mod lock;
+mod proposal;
+mod session;
+mod stages;
+mod survey;
+
+pub use cluster::endpoint_of;
+pub use lock::with_lock;
+pub use proposal::Proposal;
+pub use session::{Session, connect, load};
+pub use stages::Run;
+pub use survey::{Goal, Survey};

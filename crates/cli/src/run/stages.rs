@@ -1,0 +1,189 @@
+//! Carries out an approved plan under the lock, one stage at a time.
+
+use std::time::Instant;
+
+use eksact_aws::Aws;
+use eksact_aws::store::Store;
+use eksact_engine::{Address, Approval, Event, Executor, Hooks, KindInfo, Pace, Record, Report};
+use futures::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+use super::{Goal, Proposal, Survey, with_lock};
+use crate::arguments::Format;
+use crate::error::{Error, Result};
+use crate::output::error::warn;
+use crate::output::progress::Progress;
+use crate::output::{Line, say, summary};
+
+/// Passes beyond one a stage, for what a fresh survey shows to be unfinished.
+const SPARE_PASSES: usize = 3;
+
+pub struct Run<'a> {
+    proposal: Proposal<'a>,
+    approval: Approval,
+    format: Format,
+    progress: Progress,
+    has_stages: bool,
+    report: Report,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(proposal: Proposal<'a>, format: Format) -> Self {
+        let (approval, has_stages) = (Approval::of(&proposal.plan), proposal.plan.stages.len() > 1);
+        Self {
+            proposal,
+            approval,
+            format,
+            progress: Progress::new(format),
+            has_stages,
+            report: Report::default(),
+        }
+    }
+
+    /// `was_asked` says that a person has taken their time, so that the world may have moved on.
+    pub async fn carry_out(mut self, was_asked: bool) -> Result<()> {
+        let start = Instant::now();
+        let (session, caller) = (self.proposal.session, self.proposal.survey.caller.clone());
+        let (command, achievement) =
+            if self.is_destroy() { ("destroy", "Destroyed") } else { ("apply", "Applied") };
+        let mut result = Ok(());
+        if !self.proposal.plan.is_empty() || self.proposal.needs_bookkeeping() {
+            result =
+                with_lock(session, &caller, command, async |stop| self.passes(was_asked, &stop).await).await;
+        }
+        let result = result.and_then(|()| self.check_nothing_unread());
+        summary::close(self.format, result.is_ok().then_some(achievement), &self.report, start.elapsed());
+        result
+    }
+
+    async fn passes(&mut self, was_asked: bool, stop: &CancellationToken) -> Result<()> {
+        let mut is_stale = was_asked || self.has_another_run_written().await?;
+        for _ in 0..self.proposal.plan.stages.len() + SPARE_PASSES {
+            if is_stale {
+                stop.run_until_cancelled(self.plan_again()).await.ok_or(Error::Interrupted)??;
+            }
+            if self.proposal.plan.is_empty() {
+                return self.close_the_books().await;
+            }
+            self.run_first_stage(stop).await?;
+            // A destroy is not over until a fresh listing finds nothing.
+            if self.proposal.plan.stages.len() == 1 && !self.is_destroy() {
+                return Ok(());
+            }
+            is_stale = true;
+        }
+        Err(Error::new(
+            "the platform does not settle: each pass leaves more to do",
+            "Something else may be undoing the changes. `eksact plan` shows what remains.",
+        ))
+    }
+
+    /// Between the survey, which took no lock, and now. Whatever creates or deletes changes the record.
+    async fn has_another_run_written(&mut self) -> Result<bool> {
+        let Proposal { session, survey, .. } = &mut self.proposal;
+        survey.store = Store::read(&session.aws).await?;
+        Ok(survey.store.record()? != survey.record || !survey.store.intents().is_empty())
+    }
+
+    async fn plan_again(&mut self) -> Result<()> {
+        let Proposal { session, goal, .. } = self.proposal;
+        let (survey, model) = Survey::take(session, goal).await?;
+        self.proposal = Proposal::new(session, goal, survey, model)?.unless_refused()?;
+        let beyond = self.approval.exceeded_by(&self.proposal.plan);
+        if beyond.is_empty() {
+            return Ok(());
+        }
+        let list: String = beyond.iter().map(|step| format!("\n{}: {}", step.class, step.address)).collect();
+        let message = format!("the platform has changed since the plan was made, and now also needs:{list}");
+        Err(Error::new(message, "None of that was done. Run the same command again for a new plan."))
+    }
+
+    async fn run_first_stage(&mut self, stop: &CancellationToken) -> Result<()> {
+        let known = self.proposal.current_record();
+        let Proposal { session, survey: Survey { registry, store, .. }, plan, .. } = &mut self.proposal;
+        let Some(stage) = plan.stages.first() else { return Ok(()) };
+        let mut record = stage.record_ahead(known);
+        store.save(&session.aws, &record).await?;
+
+        self.progress.begin_stage(self.has_stages.then_some(&stage.title));
+        let hooks = RunHooks { aws: &session.aws, progress: &self.progress };
+        let executor = Executor {
+            registry,
+            approval: &self.approval,
+            hooks: &hooks,
+            stop: stop.clone(),
+            pace: Pace::default(),
+        };
+        let report = tokio::select! {
+            report = executor.run(stage, &mut record) => report,
+            never = self.progress.keep_alive() => match never {},
+        };
+        self.report.absorb(report);
+
+        let saved = store.save(&session.aws, &record).await;
+        if !self.report.is_success() {
+            // The intents stay, since a step that failed may still have made something.
+            saved.unwrap_or_else(|failure| warn("the record was not brought up to date", &failure));
+            let failures =
+                self.report.failures.iter().map(|(address, failure)| (address.to_string(), failure.clone()));
+            return Err(Error::Resources(failures.collect()));
+        }
+        saved?;
+        let has_intended = stage.steps.iter().any(|step| step.action.creates() && step.kind.can_have_twins);
+        if has_intended || !store.intents().is_empty() {
+            Store::clear_intents(&session.aws).await?;
+        }
+        Ok(())
+    }
+
+    /// With nothing left to do, brings the record into line with what exists. After a destroy that is nothing.
+    async fn close_the_books(&mut self) -> Result<()> {
+        let is_gone = self.is_destroy() && self.check_nothing_unread().is_ok();
+        let record = if is_gone { Record::default() } else { self.proposal.current_record() };
+        let Proposal { session, survey, .. } = &mut self.proposal;
+        Store::clear_intents(&session.aws).await?;
+        survey.store.save(&session.aws, &record).await?;
+        if survey.record.is_none() && !record.0.is_empty() {
+            say([Line::new("The platform's record was missing, and has been restored.")]);
+        }
+        Ok(())
+    }
+
+    /// A run has not reached its goal while something that the file or the record names is out of sight.
+    fn check_nothing_unread(&self) -> Result<()> {
+        let Proposal { plan, survey, .. } = &self.proposal;
+        let mut recorded = survey.record.iter().flat_map(|record| &record.0);
+        if plan.unknown.is_empty()
+            && !recorded.any(|entry| plan.unread.iter().any(|it| it.kind == entry.kind))
+        {
+            return Ok(());
+        }
+        Err(Error::new(
+            "what is in the cluster could not be read, and is as it was",
+            "Run the same command again from where the cluster's API can be reached, as somebody with access to it.",
+        ))
+    }
+
+    fn is_destroy(&self) -> bool {
+        self.proposal.goal == Goal::Destroy
+    }
+}
+
+struct RunHooks<'a> {
+    aws: &'a Aws,
+    progress: &'a Progress,
+}
+
+impl Hooks for RunHooks<'_> {
+    fn event(&self, event: Event) {
+        self.progress.show(&event);
+    }
+
+    fn intend<'a>(
+        &'a self,
+        kind: &'static KindInfo,
+        address: &'a Address,
+    ) -> BoxFuture<'a, eksact_engine::Result<()>> {
+        Box::pin(Store::intend(self.aws, kind, address))
+    }
+}
