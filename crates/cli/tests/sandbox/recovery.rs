@@ -1,0 +1,118 @@
+//! Lost replies, killed runs, a lost record and lost marks never lead to a second of anything.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{Rig, example, tags, text};
+
+#[test]
+fn a_lost_reply_makes_no_twin() {
+    let rig = Rig::private();
+    rig.write(&example("quickstart"));
+    let operations = ["CreateVpc", "AllocateAddress"];
+    for operation in operations {
+        rig.control(&format!("inject lose-reply {operation}"));
+    }
+    let calls = rig.calls_during(|| rig.converge(""));
+
+    for operation in operations {
+        let faults: Vec<_> =
+            calls.iter().filter(|call| call["operation"] == operation).map(|call| &call["fault"]).collect();
+        assert_eq!(faults, ["lose-reply"], "{operation}");
+    }
+    assert_eq!(["Vpcs", "Addresses"].map(|what| rig.cloud.marked(what, "quickstart").len()), [1, 1]);
+}
+
+#[test]
+fn a_run_killed_just_after_a_create_is_finished_by_the_next_though_listings_lag() {
+    let rig = Rig::private();
+    rig.write(&example("quickstart"));
+    rig.control("inject lag --for 10h");
+    rig.control("inject hold CreateVpc --after");
+    let killed = rig.start("apply --yes");
+    rig.control("held --wait 5m");
+    killed.signal(Signal::KILL);
+    killed.finish();
+
+    // The dead run's lease is still there. It must hold up nobody on this machine.
+    let mut rerun = rig.start("apply --yes");
+    rerun.await_output("An earlier run may have created");
+    rig.control("inject clear");
+    rerun.finish().succeeds();
+    assert_eq!(rig.cloud.marked("Vpcs", "quickstart").len(), 1);
+    let parameters = rig.cloud.parameters("quickstart");
+    assert!(parameters.iter().all(|name| name.contains("/record/")), "{parameters:?}");
+}
+
+#[test]
+fn losing_the_record_costs_only_time() {
+    let (rig, quickstart) = (Rig::private(), example("quickstart"));
+    let before = rig.cloud.snapshot();
+    let lose_record =
+        || rig.cloud.call("ssm", "delete_parameters", json!({"Names": rig.cloud.parameters("quickstart")}));
+    rig.write_over(&quickstart, "karpenter: {}");
+    rig.converge("");
+
+    lose_record();
+    rig.assert_no_write(|| rig.assert_quiet());
+    let writes = rig.writes_during(|| rig.run("apply").succeeds().says("record was missing"));
+    assert!(writes.iter().all(|operation| operation.contains("Parameter")), "{writes:?}");
+    rig.assert_no_write(|| rig.run("apply").succeeds());
+
+    // Now neither the file nor the record names Karpenter's roles, queue and rules.
+    lose_record();
+    rig.write(&quickstart);
+    let steps = rig.planned_steps();
+    for kind in ["role", "queue"] {
+        assert!(
+            steps.iter().any(|step| step["kind"] == kind && step["action"] == "delete"),
+            "{kind}: {steps:#?}"
+        );
+    }
+    rig.destroy("quickstart");
+    rig.cloud.assert_matches(&before);
+}
+
+#[test]
+fn a_vpc_that_has_lost_its_marks_stops_the_run() {
+    let rig = Rig::private();
+    rig.write(&example("quickstart"));
+    rig.converge("");
+    let vpc = rig.cloud.marked("Vpcs", "quickstart").remove(0);
+    let marks = tags(&vpc).into_iter().filter(|(key, _)| key.starts_with("eksact/"));
+    let marks: Vec<_> = marks.map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+    let marks = json!({"Resources": [vpc["VpcId"]], "Tags": marks});
+    let assert_refused = || {
+        for command in ["plan --detailed-exitcode", "apply --yes --allow delete,data-loss"] {
+            rig.run(command).fails().says(&text(&vpc["VpcId"])).says("eksact/platform=us-west-2/quickstart");
+        }
+    };
+
+    rig.cloud.call("ec2", "delete_tags", marks.clone());
+    rig.assert_no_write(assert_refused);
+    rig.cloud.call("ssm", "delete_parameters", json!({"Names": rig.cloud.parameters("quickstart")}));
+    rig.assert_no_write(assert_refused);
+
+    rig.cloud.call("ec2", "create_tags", marks);
+    rig.assert_quiet();
+}
+
+#[test]
+fn a_look_alike_with_copied_marks_outlives_apply_and_destroy() {
+    let rig = Rig::shared();
+    rig.write(&example("quickstart"));
+    let marks = [
+        ("platform", format!("{}/quickstart", rig.region)),
+        ("address", "network.copy".into()),
+        ("generation", "1".into()),
+    ];
+    let marks = marks.map(|(key, value)| json!({"Key": format!("eksact/{key}"), "Value": value}));
+    let request =
+        json!({"CidrBlock": "172.20.0.0/16", "TagSpecifications": [{"ResourceType": "vpc", "Tags": marks}]});
+    let copy = rig.cloud.call("ec2", "create_vpc", request)["Vpc"]["VpcId"].take();
+
+    rig.converge("").says("left alone");
+    rig.destroy("quickstart");
+    let left = rig.cloud.marked("Vpcs", "quickstart");
+    assert_eq!(Vec::from_iter(left.iter().map(|vpc| &vpc["VpcId"])), [&copy]);
+}

@@ -1,0 +1,199 @@
+//! Reads and changes the sandbox through boto3, so that no test takes eksact's word for anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+
+use super::poll;
+
+/// Service, operation and the key of the list in its reply, for every sort of thing that eksact or EKS makes.
+const LISTINGS: [(&str, &str, &str); 23] = [
+    ("ec2", "describe_vpcs", "Vpcs"),
+    ("ec2", "describe_subnets", "Subnets"),
+    ("ec2", "describe_internet_gateways", "InternetGateways"),
+    ("ec2", "describe_addresses", "Addresses"),
+    ("ec2", "describe_nat_gateways", "NatGateways"),
+    ("ec2", "describe_route_tables", "RouteTables"),
+    ("ec2", "describe_security_groups", "SecurityGroups"),
+    ("ec2", "describe_vpc_endpoints", "VpcEndpoints"),
+    ("ec2", "describe_network_interfaces", "NetworkInterfaces"),
+    ("ec2", "describe_launch_templates", "LaunchTemplates"),
+    ("ec2", "describe_instances", "Reservations"),
+    ("ec2", "describe_volumes", "Volumes"),
+    ("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups"),
+    ("eks", "list_clusters", "clusters"),
+    ("iam", "list_roles", "Roles"),
+    ("iam", "list_instance_profiles", "InstanceProfiles"),
+    ("iam", "list_open_id_connect_providers", "OpenIDConnectProviderList"),
+    ("kms", "list_aliases", "Aliases"),
+    ("logs", "describe_log_groups", "logGroups"),
+    ("cloudwatch", "describe_alarms", "MetricAlarms"),
+    ("events", "list_rules", "Rules"),
+    ("sqs", "list_queues", "QueueUrls"),
+    ("ssm", "describe_parameters", "Parameters"),
+];
+
+/// One region of a sandbox, as its administrator.
+#[derive(Clone)]
+pub struct Cloud {
+    pub(super) boto: Arc<Boto>,
+    pub(super) region: String,
+}
+
+impl Cloud {
+    pub fn in_region(&self, region: &str) -> Self {
+        Self { boto: Arc::clone(&self.boto), region: region.to_owned() }
+    }
+
+    /// Names, parameters and the reply are boto3's. Pages are joined.
+    #[track_caller]
+    pub fn call(&self, service: &str, operation: &str, parameters: Value) -> Value {
+        match self.try_call(service, operation, parameters) {
+            Ok(reply) => reply,
+            Err(error) => panic!("{service} {operation}: {error}"),
+        }
+    }
+
+    /// The error holds AWS's code and message.
+    pub fn try_call(&self, service: &str, operation: &str, parameters: Value) -> Result<Value, String> {
+        let request = json!({"service": service, "region": self.region, "operation": operation, "parameters": parameters});
+        self.boto.ask(&request).map_err(|error| format!("boto3 does not answer: {error}"))?
+    }
+
+    /// The EC2 resources that have the marks of the platform `name`, less those listed as deleted.
+    /// `what` is the key of the reply's list, such as `NatGateways`.
+    #[track_caller]
+    pub fn marked(&self, what: &str, name: &str) -> Vec<Value> {
+        let (service, operation, _) = LISTINGS.iter().find(|(.., key)| *key == what).unwrap();
+        let mark = format!("{}/{name}", self.region);
+        let reply = self.call(service, operation, json!({}));
+        let is_marked = |item: &&Value| tags(item).get("eksact/platform") == Some(&mark);
+        each(&reply[what]).filter(is_marked).filter(|item| !is_listed_as_deleted(item)).cloned().collect()
+    }
+
+    /// The newest generation of the managed node group that the file calls `key`.
+    #[track_caller]
+    pub fn node_group(&self, cluster: &str, key: &str) -> Value {
+        let names = self.call("eks", "list_nodegroups", json!({"clusterName": cluster}));
+        let describe = |name| {
+            self.call("eks", "describe_nodegroup", json!({"clusterName": cluster, "nodegroupName": name}))
+        };
+        let groups = each(&names["nodegroups"]).map(|name| describe(name)["nodegroup"].take());
+        let named = groups.filter(|group| group["tags"]["eksact/address"] == format!("nodeGroups.{key}"));
+        named.max_by_key(|group| text(&group["createdAt"])).unwrap_or_else(|| panic!("no {key} in {names}"))
+    }
+
+    /// The names of the SSM parameters of the platform `name`.
+    pub fn parameters(&self, name: &str) -> Vec<String> {
+        let within = json!({"Path": format!("/eksact/{name}"), "Recursive": true});
+        let reply = self.call("ssm", "get_parameters_by_path", within);
+        each(&reply["Parameters"]).map(|parameter| text(&parameter["Name"])).collect()
+    }
+
+    /// Everything in this region and in IAM, one description each, less what AWS lists as deleted.
+    pub fn snapshot(&self) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        for (service, operation, key) in LISTINGS {
+            let reply = self.call(service, operation, json!({}));
+            // AWS makes its service-linked roles on first use, and keeps them.
+            let kept =
+                each(&reply[key]).filter(|item| !item["Path"].to_string().contains("/aws-service-role/"));
+            found.extend(kept.filter(|item| !is_listed_as_deleted(item)).map(|item| format!("{key} {item}")));
+        }
+        for key in each(&self.call("kms", "list_keys", json!({}))["Keys"]) {
+            let key = &self.call("kms", "describe_key", json!({"KeyId": key["KeyId"]}))["KeyMetadata"];
+            found.extend((key["KeyState"] != "PendingDeletion").then(|| format!("Keys {key}")));
+        }
+        found
+    }
+
+    /// Shows only what differs.
+    #[track_caller]
+    pub fn assert_matches(&self, snapshot: &BTreeSet<String>) {
+        let now = self.snapshot();
+        let (gone, new): (Vec<_>, Vec<_>) =
+            (snapshot.difference(&now).collect(), now.difference(snapshot).collect());
+        assert!(gone.is_empty() && new.is_empty(), "no longer there: {gone:#?}\nnot there before: {new:#?}");
+    }
+
+    /// Frees the machine of this region's control planes. Never panics, since it runs while tests unwind.
+    pub(super) fn stop_clusters(&self) {
+        let children = [
+            ("list_nodegroups", "nodegroups", "delete_nodegroup", "nodegroupName"),
+            ("list_fargate_profiles", "fargateProfileNames", "delete_fargate_profile", "fargateProfileName"),
+        ];
+        let eks = |operation, parameters| self.try_call("eks", operation, parameters).unwrap_or_default();
+        poll(|| {
+            let clusters = eks("list_clusters", json!({}));
+            for cluster in each(&clusters["clusters"]) {
+                for (list, key, delete, name) in children {
+                    for child in each(&eks(list, json!({"clusterName": cluster}))[key]) {
+                        eks(delete, json!({"clusterName": cluster, name: child}));
+                    }
+                }
+                if eks("delete_cluster", json!({"name": cluster})).is_null() {
+                    eks("update_cluster_config", json!({"name": cluster, "deletionProtection": false}));
+                }
+            }
+            each(&clusters["clusters"]).next().is_none()
+        });
+    }
+}
+
+fn is_listed_as_deleted(item: &Value) -> bool {
+    let is_terminated = |instance: &Value| instance["State"]["Name"] == "terminated";
+    item["State"] == "deleted"
+        || item["Instances"].as_array().is_some_and(|all| !all.is_empty() && all.iter().all(is_terminated))
+}
+
+/// The items of a list, which AWS leaves out when it is empty.
+pub fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}")).to_owned()
+}
+
+/// A resource's tags, whether its service gives them as a list or as a map.
+pub fn tags(resource: &Value) -> BTreeMap<String, String> {
+    let listed = each(&resource["Tags"]).map(|tag| (text(&tag["Key"]), text(&tag["Value"])));
+    let mapped =
+        resource["tags"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value)));
+    listed.chain(mapped).collect()
+}
+
+/// One Python process, since boto3 takes a second to import.
+pub struct Boto(Mutex<(Child, BufReader<ChildStdout>)>);
+
+impl Boto {
+    pub(super) fn start(python: &mut Command) -> Self {
+        python
+            .args(["-I", "-c", include_str!("boto_bridge.py")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = python.spawn().unwrap();
+        let replies = BufReader::new(child.stdout.take().unwrap());
+        Self(Mutex::new((child, replies)))
+    }
+
+    fn ask(&self, request: &Value) -> std::io::Result<Result<Value, String>> {
+        let (child, replies) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        writeln!(child.stdin.as_mut().unwrap(), "{request}")?;
+        let mut reply = String::new();
+        replies.read_line(&mut reply)?;
+        Ok(serde_json::from_str(&reply)?)
+    }
+}
+
+impl Drop for Boto {
+    fn drop(&mut self) {
+        let (child, _) = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        drop(child.kill());
+        drop(child.wait());
+    }
+}

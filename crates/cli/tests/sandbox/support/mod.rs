@@ -1,0 +1,54 @@
+//! The harness.
+//!
+//! A test starts with one of:
+//! - [`Workspace::offline`], for commands that need no cloud;
+//! - [`Rig::shared`], for a region of its own in a sandbox that other tests use too;
+//! - [`Rig::private`], for a sandbox of its own, to inject faults, move the clock, read the call log,
+//!   list the whole account or use what us-west-2 is furnished with.
+//!
+//! Whatever it starts is stopped when it ends, pass or fail.
+
+mod cloud;
+mod process;
+mod rig;
+mod sandbox;
+mod scratch;
+mod workspace;
+
+use std::time::{Duration, Instant};
+
+pub use cloud::{Cloud, each, tags, text};
+pub use process::{Finished, Running};
+pub use rig::Rig;
+pub use workspace::Workspace;
+
+/// The region that examples name and the sandbox furnishes.
+pub const HOME_REGION: &str = "us-west-2";
+
+/// Only there so that a hang becomes a failure. No test may depend on how long anything takes.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// The text of `examples/NAME.yaml`.
+pub fn example(name: &str) -> String {
+    let path = format!("{}/../../examples/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// Polls until `is_so`.
+#[track_caller]
+pub fn eventually(what: &str, is_so: impl FnMut() -> bool) {
+    assert!(poll(is_so), "never happened: {what}");
+}
+
+fn poll(mut is_so: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !is_so() {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+        std::thread::sleep(
+            (start.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
+        );
+    }
+    true
+}
