@@ -1,1 +1,106 @@
-//! Turns a platform file into a resource graph.
+//! Turns a platform file into resource graphs. Nothing here does I/O or reads a clock.
+//!
+//! What the file names but does not own is asked of [`Facts`]. While a question is open a placeholder
+//! stands in, so that the first build already names every kind to list. The caller builds again
+//! until nothing is open, and only that last build counts.
+
+mod addons;
+mod builder;
+mod cluster;
+mod contents;
+mod fargate;
+mod identity;
+mod karpenter;
+mod network;
+mod nodes;
+mod order;
+mod stages;
+
+use std::collections::BTreeMap;
+
+use builder::Builder;
+use eksact_aws::compute::Size;
+use eksact_aws::lookup::Facts;
+use eksact_engine::{Address, Inventory, Platform, Stage, Text};
+use eksact_spec::PlatformFile;
+use eksact_spec::document::{KeyPath, Problem};
+use stages::Phase;
+
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub file: &'a PlatformFile,
+    pub facts: &'a Facts,
+    pub inventory: &'a Inventory,
+    /// Moves unpinned images and add-ons to the newest.
+    pub refresh_versions: bool,
+}
+
+#[derive(Default)]
+pub struct Model {
+    /// The last is the platform as the file describes it.
+    pub stages: Vec<Stage>,
+    pub problems: Vec<Problem>,
+    /// What references can name and `output` prints.
+    pub outputs: BTreeMap<String, Text>,
+    pub groups: Vec<Group>,
+}
+
+/// One Auto Scaling group of a node group.
+pub struct Group {
+    pub key: String,
+    pub address: Address,
+    pub managed: bool,
+    /// While it is awake.
+    pub size: Size,
+    pub wake_to: i32,
+}
+
+pub fn build(inputs: Inputs) -> Model {
+    let mut model = Model::default();
+    for phase in Phase::all(inputs) {
+        // A reference may name what is built after it, so the first pass only collects the names.
+        let first = picture(Builder::new(inputs, phase, None));
+        let built = if first.has_missed_reference {
+            picture(Builder::new(inputs, phase, Some(first.outputs)))
+        } else {
+            first
+        };
+        model.stages.push(Stage { title: phase.title(), graph: built.graph });
+        if !built.problems.is_empty() {
+            model.problems = built.problems;
+        }
+        (model.outputs, model.groups) = (built.outputs, built.groups);
+    }
+    model
+}
+
+/// The problems that show without asking AWS anything.
+pub fn check(file: &PlatformFile) -> Vec<Problem> {
+    let inventory = Inventory::new(platform(file), Vec::new());
+    build(Inputs { file, facts: &Facts::default(), inventory: &inventory, refresh_versions: false }).problems
+}
+
+/// Where in the file the resource at `address` comes from. Addresses follow keys as far as they can.
+pub fn key_of(address: &Address) -> KeyPath {
+    KeyPath::from(address.as_str())
+}
+
+fn platform(file: &PlatformFile) -> Platform {
+    Platform { name: file.name.to_string(), region: file.region.to_string() }
+}
+
+fn picture(mut b: Builder) -> Builder {
+    let network = network::add(&mut b);
+    let cluster = cluster::add(&mut b, &network);
+    network::security_groups::add(&mut b, &network);
+    nodes::add(&mut b, &network, &cluster);
+    fargate::add(&mut b, &network, &cluster);
+    karpenter::add(&mut b, &cluster);
+    addons::add(&mut b, &cluster);
+    identity::workloads::add_oidc_provider(&mut b, &cluster);
+    network::endpoints::add(&mut b, &network);
+    identity::access::add(&mut b, &cluster);
+    contents::add(&mut b);
+    order::add(&mut b);
+    b
+}

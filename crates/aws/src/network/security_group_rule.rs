@@ -17,6 +17,7 @@ pub struct SecurityGroupRule {
     pub description: Option<String>,
 }
 
+#[derive(Clone)]
 pub enum Peer {
     Cidr(String),
     Group(Late<SecurityGroupId>),

@@ -1,0 +1,235 @@
+//! EKS add-ons, their versions and their roles.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::Arn;
+use eksact_aws::eks::Addon;
+use eksact_aws::lookup::{AddonNeeds, AddonVersions, Offer};
+use eksact_engine::{Address, Late, ToValue, Value};
+use eksact_spec::PlatformFile;
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::{self, OnConflict, Via};
+use eksact_spec::values::Version;
+
+use crate::builder::{PLACEHOLDER, set_default};
+use crate::cluster::Handle;
+use crate::identity::roles::{self, Wish};
+use crate::identity::workloads;
+use crate::{Builder, fargate};
+
+pub const CNI: &str = "vpc-cni";
+const DNS: &str = "coredns";
+const PROXY: &str = "kube-proxy";
+const AGENT: &str = "eks-pod-identity-agent";
+
+pub fn address(name: &str) -> Address {
+    Address::from("addons").join(name)
+}
+
+/// The file's block for an add-on, unless it turns the add-on off.
+pub fn listed<'a>(file: &'a PlatformFile, name: &str) -> Option<&'a platform::Addon> {
+    file.addons
+        .iter()
+        .find(|(key, addon)| key.as_str() == name && addon.enabled != Some(false))
+        .map(|(_, addon)| addon)
+}
+
+pub fn cni_has_own_role(file: &PlatformFile) -> bool {
+    listed(file, CNI).is_some_and(platform::Addon::asks_for_role)
+}
+
+pub fn add(b: &mut Builder, cluster: &Handle) {
+    let (file, default) = (b.file, platform::Addon::default());
+    // Auto Mode's own nodes bring networking, DNS and the agent with them.
+    let has_ordinary_compute = file.auto_mode.is_none()
+        || !file.node_groups.is_empty()
+        || !file.fargate_profiles.is_empty()
+        || file.karpenter.is_some();
+    let has_defaults = file.owns_cluster() && has_ordinary_compute;
+    let mut wanted = BTreeMap::from_iter(
+        [CNI, PROXY, DNS].into_iter().filter(|_| has_defaults).map(|name| (name, &default)),
+    );
+    wanted.extend(file.addons.iter().map(|(name, addon)| (name.as_str(), addon)));
+    let agent = wanted.remove(AGENT);
+    for (name, spec) in wanted.into_iter().filter(|(_, spec)| spec.enabled != Some(false)) {
+        add_one(b, cluster, name, spec);
+    }
+
+    let is_theirs = b.inventory.foreign::<Addon>().any(|live| live.config.name == AGENT);
+    let is_needed = b.uses_pod_identity && has_ordinary_compute && !is_theirs;
+    if let Some(spec) = agent.or(is_needed.then_some(&default)).filter(|spec| spec.enabled != Some(false)) {
+        add_one(b, cluster, AGENT, spec);
+        if b.graph.get::<Addon>(&address(CNI)).is_some_and(|cni| !cni.pod_identities.is_empty()) {
+            b.graph.after(&address(CNI), [&address(AGENT)]);
+        }
+    }
+}
+
+fn add_one(b: &mut Builder, cluster: &Handle, name: &str, spec: &platform::Addon) {
+    let (at, address) = (KeyPath::from("addons").key(name), address(name));
+    let offer = b.facts.get(AddonVersions { addon: name.into(), kubernetes: b.phase.running.to_string() });
+    let (version, chosen_for) = version(b, &at, name, spec, offer);
+    let mut configuration = b.entries_of(&at.key("configuration"), spec.configuration.iter().flatten());
+    if name == CNI && b.file.has_windows_nodes() {
+        set_default(&mut configuration, &["enableWindowsIpam"], "true".to_value());
+    }
+    let runs_on_fargate = !b.file.has_linux_nodes() && fargate::takes_system_pods(b.file);
+    if name == DNS && runs_on_fargate {
+        set_default(&mut configuration, &["computeType"], "Fargate".to_value());
+    }
+    let mut addon = Addon {
+        cluster: cluster.name.clone(),
+        name: name.into(),
+        version: version.unwrap_or(PLACEHOLDER.into()),
+        chosen_for,
+        configuration: Value::Map(configuration),
+        on_conflict: match spec.on_conflict.unwrap_or(OnConflict::Fail) {
+            OnConflict::Fail => "NONE",
+            OnConflict::Overwrite => "OVERWRITE",
+            OnConflict::Preserve => "PRESERVE",
+        },
+        irsa_role: None,
+        pod_identities: BTreeMap::new(),
+    };
+    let is_node_agent = [CNI, PROXY, AGENT].contains(&name);
+    if spec.asks_for_role() || !(is_node_agent || name == DNS) {
+        let namespace = offer.and_then(|offer| offer.namespace.as_deref()).unwrap_or("kube-system");
+        give_roles(b, &at, cluster, spec, namespace, &mut addon);
+    }
+    b.add(&address, addon);
+    if is_node_agent {
+        return b.parts.node_agents.push(address);
+    }
+    if !(b.parts.has_room_for_pods || (name == DNS && runs_on_fargate)) {
+        b.graph.defer_health(&address);
+        b.graph.note(&address, "no node is up to run its pods, so nothing waits for it to become healthy");
+    }
+    b.parts.workloads.push(address);
+}
+
+/// The version, and the Kubernetes version that it was chosen for unless the file pins it.
+fn version(
+    b: &mut Builder,
+    at: &KeyPath,
+    name: &str,
+    spec: &platform::Addon,
+    offer: Option<&Offer>,
+) -> (Option<String>, Option<String>) {
+    let (running, address) = (b.phase.running, address(name));
+    let live = b.inventory.get::<Addon>(&address).map(|live| &live.config);
+    let is_offered = |version: &String| offer.is_some_and(|offer| offer.versions.contains(version));
+    if let Some(pinned) = spec.version.as_ref().filter(|pinned| !b.phase.is_stopover || is_offered(pinned)) {
+        if let Some(offer) =
+            offer.filter(|_| !is_offered(pinned) && live.is_none_or(|live| live.version != *pinned))
+        {
+            let some = Vec::from_iter(offer.versions.iter().take(6).map(String::as_str));
+            b.fail_with(
+                at.key("version"),
+                format!("EKS has no {name} {pinned} for Kubernetes {running}"),
+                format!("it has {}", some.join(", ")),
+            );
+        }
+        return (Some(pinned.clone()), None);
+    }
+    let recommended = offer.and_then(|offer| offer.default.clone());
+    let is_newer =
+        |live: &Addon| recommended.as_deref().is_some_and(|it| numbers(it) > numbers(&live.version));
+    let is_chosen = |live: &&Addon| {
+        live.chosen_for.as_ref().and_then(|it| it.parse::<Version>().ok()) >= Some(b.phase.version)
+    };
+    match live {
+        Some(live) if is_chosen(&live) && !b.refresh_versions => {
+            if let Some(newer) = recommended.as_ref().filter(|_| is_newer(live)) {
+                b.graph.note(&address, format!("{newer} is available; --refresh-versions moves to it"));
+            }
+            (Some(live.version.clone()), live.chosen_for.clone())
+        }
+        // Choosing again never goes back, unless this Kubernetes version needs it.
+        Some(live) if !is_newer(live) && is_offered(&live.version) => {
+            (Some(live.version.clone()), Some(running.to_string()))
+        }
+        _ => {
+            if offer.is_some() && recommended.is_none() {
+                let (at, help) = match listed(b.file, name) {
+                    Some(_) => (at.clone(), "`aws eks describe-addon-versions` lists the add-ons"),
+                    None => {
+                        ("kubernetesVersion".into(), "`aws eks describe-cluster-versions` lists the versions")
+                    }
+                };
+                b.fail_with(at, format!("EKS has no add-on {name} for Kubernetes {running}"), help);
+            }
+            (recommended, Some(running.to_string()))
+        }
+    }
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+}
+
+fn give_roles(
+    b: &mut Builder,
+    at: &KeyPath,
+    cluster: &Handle,
+    spec: &platform::Addon,
+    namespace: &str,
+    addon: &mut Addon,
+) {
+    let question = (addon.version != PLACEHOLDER)
+        .then(|| AddonNeeds { addon: addon.name.clone(), version: addon.version.clone() });
+    let answer = question.and_then(|question| b.facts.get(question));
+    let mut needs = answer.cloned().unwrap_or_else(|| BTreeMap::from([(PLACEHOLDER.to_owned(), Vec::new())]));
+    if let Some(account) = &spec.service_account {
+        let policies =
+            needs.remove(account.as_str()).unwrap_or_else(|| needs.values().flatten().cloned().collect());
+        needs = BTreeMap::from([(account.to_string(), policies)]);
+    }
+    if needs.is_empty() {
+        if spec.asks_for_role() {
+            b.fail_with(
+                at,
+                "EKS names no service account of this add-on that needs a role",
+                "name one as `serviceAccount`",
+            );
+        }
+        return;
+    }
+    let via = workloads::via(b, at, spec.via);
+    if via == Via::Irsa && needs.len() > 1 {
+        let accounts = Vec::from_iter(needs.keys().map(String::as_str)).join(", ");
+        b.fail_with(
+            at.key("via"),
+            format!("IRSA gives an add-on one role, and this one needs several: {accounts}"),
+            "use pod-identity, or choose one as `serviceAccount`",
+        );
+    }
+    let given = spec.role.as_ref().map(|role| b.role(&at.key("role"), role).unwrap_or_default().arn);
+    for (index, (account, recommended)) in needs.into_iter().enumerate() {
+        let role: Late<Arn> = given.clone().unwrap_or_else(|| {
+            let mut wish = Wish::new(b, workloads::trust(b, cluster, via, namespace, &account), &[]);
+            match &spec.iam_policies {
+                Some(policies) => wish = wish.with(b, at, policies),
+                None if recommended.is_empty() && b.is_informed() => {
+                    b.fail_with(
+                        at,
+                        format!("EKS recommends no policy for {account}"),
+                        "give `iamPolicies` or a `role`",
+                    );
+                }
+                None => wish.policies.extend(recommended),
+            }
+            let address = address(&addon.name).join(if index == 0 {
+                "role".to_owned()
+            } else {
+                format!("role-{account}")
+            });
+            b.parts.irsa_roles.extend((via == Via::Irsa).then(|| address.clone()));
+            roles::add(b, &address, &addon.name, wish).arn
+        });
+        b.outputs.entry(format!("addons.{}.roleArn", addon.name)).or_insert(role.clone().into());
+        match via {
+            Via::Irsa => addon.irsa_role = Some(role),
+            Via::PodIdentity => _ = addon.pod_identities.insert(account, role),
+        }
+    }
+}

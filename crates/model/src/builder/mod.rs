@@ -1,0 +1,149 @@
+//! What every part of the model shares while one picture of the platform is drawn.
+
+mod given;
+mod references;
+
+use std::collections::BTreeMap;
+
+use eksact_aws::Arn;
+use eksact_aws::eks::AccessEntry;
+use eksact_aws::lookup::{Caller, Facts};
+use eksact_engine::{Address, Graph, Inventory, Kind, Platform, Ref, Text, marks};
+use eksact_spec::PlatformFile;
+use eksact_spec::document::{KeyPath, Problem};
+
+pub use given::Identity;
+pub use references::set_default;
+
+use crate::order::Parts;
+use crate::{Group, Inputs, Phase};
+
+pub type Tags = BTreeMap<String, Text>;
+
+/// Stands in for what is not known yet, or is wrong. A build that holds one is never applied.
+pub const PLACEHOLDER: &str = "unknown";
+
+pub struct Builder<'a> {
+    pub file: &'a PlatformFile,
+    pub facts: &'a Facts,
+    pub inventory: &'a Inventory,
+    pub refresh_versions: bool,
+    pub phase: Phase,
+    pub platform: Platform,
+    pub caller: Option<&'a Arn>,
+    /// The file's own, which every AWS resource gets.
+    pub tags: Tags,
+
+    pub graph: Graph,
+    pub parts: Parts,
+    pub problems: Vec<Problem>,
+    pub groups: Vec<Group>,
+    /// Several keys can ask for one principal's entry, so entries join the graph last.
+    pub entries: BTreeMap<Address, AccessEntry>,
+    pub uses_irsa: bool,
+    pub uses_pod_identity: bool,
+
+    pub outputs: BTreeMap<String, Text>,
+    /// All of the outputs, if a pass has collected them.
+    collected: Option<BTreeMap<String, Text>>,
+    pub has_missed_reference: bool,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(inputs: Inputs<'a>, phase: Phase, collected: Option<BTreeMap<String, Text>>) -> Self {
+        let Inputs { file, facts, inventory, refresh_versions } = inputs;
+        let mut b = Self {
+            file,
+            facts,
+            inventory,
+            refresh_versions,
+            phase,
+            platform: crate::platform(file),
+            caller: facts.get(Caller),
+            tags: Tags::new(),
+            graph: Graph::default(),
+            parts: Parts::default(),
+            problems: Vec::new(),
+            groups: Vec::new(),
+            entries: BTreeMap::new(),
+            uses_irsa: false,
+            uses_pod_identity: false,
+            outputs: BTreeMap::new(),
+            collected,
+            has_missed_reference: false,
+        };
+        b.output("account", b.account());
+        b.output("partition", b.partition());
+        b.output("region", file.region.as_str());
+        b.tags = b.tags_with(&"tags".into(), &file.tags);
+        b
+    }
+
+    pub fn account(&self) -> &'a str {
+        self.caller.map_or(PLACEHOLDER, Arn::account)
+    }
+
+    pub fn partition(&self) -> &'a str {
+        self.caller.map_or(PLACEHOLDER, Arn::partition)
+    }
+
+    /// The ARN of something in the platform's account and region.
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        let region = if service == "iam" { "" } else { self.file.region.as_str() };
+        format!("arn:{}:{service}:{region}:{}:{resource}", self.partition(), self.account())
+    }
+
+    pub fn aws_policy(&self, name: &str) -> String {
+        format!("arn:{}:iam::aws:policy/{name}", self.partition())
+    }
+
+    /// A physical name that no other platform or region has. It fits IAM's 64 characters, with
+    /// room for a generation. Stored format: changing it would replace what users have.
+    pub fn name(&self, address: &Address, purpose: &str) -> String {
+        let shorten = |text: &str, most| text.chars().take(most).collect::<String>();
+        let digest = marks::digest(&format!("{}/{address}", self.platform));
+        format!("{}-{}-{digest}", shorten(&self.platform.name, 24), shorten(purpose, 29))
+    }
+
+    pub fn add<K: Kind>(&mut self, address: &Address, config: K) -> Ref<K> {
+        self.graph.add(address.clone(), config, self.tags.clone())
+    }
+
+    /// For EC2's resources, which the console lists by their `Name` tag.
+    pub fn add_labelled<K: Kind>(&mut self, address: &Address, config: K) -> Ref<K> {
+        let tags = self.labelled(address, self.tags.clone());
+        self.graph.add(address.clone(), config, tags)
+    }
+
+    pub fn labelled(&self, address: &Address, mut tags: Tags) -> Tags {
+        tags.entry("Name".into()).or_insert_with(|| self.platform.label(address).into());
+        tags
+    }
+
+    pub fn output(&mut self, name: impl Into<String>, value: impl Into<Text>) {
+        self.outputs.insert(name.into(), value.into());
+    }
+
+    /// An output that is a list, with commas between its items.
+    pub fn output_list<T: Into<Text>>(
+        &mut self,
+        name: impl Into<String>,
+        items: impl IntoIterator<Item = T>,
+    ) {
+        let list = items.into_iter().map(Into::into).reduce(|list: Text, item| list.then(",").then(item));
+        self.output(name, list.unwrap_or_default());
+    }
+
+    pub fn fail(&mut self, at: impl Into<KeyPath>, message: impl Into<String>) {
+        self.problems.push(Problem::new(at, message));
+    }
+
+    pub fn fail_with(&mut self, at: impl Into<KeyPath>, message: impl Into<String>, help: impl Into<String>) {
+        self.problems.push(Problem::new(at, message).help(help));
+    }
+
+    /// Whether every answer so far is a real one, so that what follows from them can be judged.
+    pub fn is_informed(&self) -> bool {
+        !self.facts.has_open_questions() && self.problems.is_empty()
+    }
+}

@@ -1,0 +1,126 @@
+//! Turns the file's text into the engine's, with each reference as a value or an edge.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::lookup::Parameter;
+use eksact_engine::{Text, Value};
+use eksact_spec::document::{self, Data, KeyPath, Part, closest};
+use eksact_spec::platform;
+use eksact_spec::values::{address_range, is_tag_text};
+
+use super::{Builder, PLACEHOLDER, Tags};
+
+impl Builder<'_> {
+    pub fn text(&mut self, at: &KeyPath, text: &document::Text) -> Text {
+        text.parts().iter().fold(Text::default(), |whole, part| match part {
+            Part::Literal(literal) => whole.then(literal),
+            Part::Secret(secret) => whole.then(Text::from(secret).concealed()),
+            Part::Reference(name) => {
+                whole.then(self.reference(at, name).unwrap_or_else(|| PLACEHOLDER.into()))
+            }
+        })
+    }
+
+    fn reference(&mut self, at: &KeyPath, name: &str) -> Option<Text> {
+        if let Some(parameter) = name.strip_prefix("ssm.") {
+            return self.parameter(at, parameter);
+        }
+        let Some(collected) = &self.collected else {
+            self.has_missed_reference |= !self.outputs.contains_key(name);
+            return self.outputs.get(name).cloned();
+        };
+        let found = collected.get(name).cloned();
+        if found.is_none() {
+            let help = match closest(name, collected.keys().map(String::as_str)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!(
+                    "this file offers {}",
+                    Vec::from_iter(collected.keys().map(String::as_str).take(40)).join(", ")
+                ),
+            };
+            self.fail_with(at, format!("unknown reference `{name}`"), help);
+        }
+        found
+    }
+
+    pub fn parameter(&mut self, at: &KeyPath, name: &str) -> Option<Text> {
+        let found = self.facts.get(Parameter(name.to_owned()));
+        self.the_one(at, found, &format!("SSM parameter {name} in {}", self.file.region), |_| String::new())
+            .cloned()
+    }
+
+    /// Text that planning itself needs. None while a reference in it may hold a placeholder.
+    pub fn known(&mut self, at: &KeyPath, text: &document::Text) -> Option<String> {
+        let resolved = self.text(at, text);
+        let has_references = text.parts().iter().any(|part| matches!(part, Part::Reference(_)));
+        if has_references && (!self.is_informed() || self.has_missed_reference) {
+            return None;
+        }
+        let known = resolved.reveal().map(str::to_owned);
+        if known.is_none() {
+            self.fail(at, "this must be known while planning, so it cannot refer to what an apply makes");
+        }
+        known
+    }
+
+    /// `each` for every item of the list at `at`, leaving out those that it has no answer for.
+    pub fn each<I, T, C: FromIterator<T>>(
+        &mut self,
+        at: &KeyPath,
+        items: &[I],
+        mut each: impl FnMut(&mut Self, &KeyPath, &I) -> Option<T>,
+    ) -> C {
+        items.iter().enumerate().filter_map(|(index, item)| each(self, &at.index(index), item)).collect()
+    }
+
+    pub fn address_range(&mut self, at: &KeyPath, text: &document::Text) -> Option<String> {
+        let range = address_range(&self.known(at, text)?);
+        range.map_err(|why| self.fail(at, why)).ok().map(|range| range.to_string())
+    }
+
+    pub fn data(&mut self, at: &KeyPath, data: &Data) -> Value {
+        match data {
+            Data::Null => Value::Null,
+            Data::Bool(flag) => Value::Bool(*flag),
+            Data::Number(number) => Value::Number(number.to_string()),
+            Data::Text(text) => Value::Text(self.text(at, text)),
+            Data::List(items) => Value::List(self.each(at, items, |b, at, item| Some(b.data(at, item)))),
+            Data::Map(map) => Value::Map(self.entries_of(at, map)),
+        }
+    }
+
+    pub fn entries_of<'d>(
+        &mut self,
+        at: &KeyPath,
+        map: impl IntoIterator<Item = (&'d String, &'d Data)>,
+    ) -> BTreeMap<Text, Value> {
+        map.into_iter().map(|(key, value)| (key.into(), self.data(&at.key(key), value))).collect()
+    }
+
+    /// The platform's tags, with `more` over them.
+    pub fn tags_with(&mut self, at: &KeyPath, more: &platform::Tags) -> Tags {
+        let mut tags = self.tags.clone();
+        for (key, value) in more {
+            let (at, value) = (at.key(key), self.text(&at.key(key), value));
+            if value.reveal().is_some_and(|text| text.chars().count() > 256 || !is_tag_text(text)) {
+                self.fail(&at, "a tag's value has at most 256 letters, digits, spaces and _ . : / = + - @");
+            }
+            tags.insert(key.to_string(), value);
+        }
+        tags
+    }
+}
+
+/// Sets the value at `path` in a tree of maps, unless something is there already.
+pub fn set_default(map: &mut BTreeMap<Text, Value>, path: &[&str], value: Value) {
+    match path {
+        [] => {}
+        [key] => _ = map.entry((*key).into()).or_insert(value),
+        [key, rest @ ..] => {
+            if let Value::Map(inner) = map.entry((*key).into()).or_insert_with(|| Value::Map(BTreeMap::new()))
+            {
+                set_default(inner, rest, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The cluster's logs and its key.
+
+use std::collections::BTreeSet;
+
+use eksact_aws::Arn;
+use eksact_aws::iam::{PolicyDocument, Statement};
+use eksact_aws::storage::{Key, LogGroup};
+use eksact_engine::{Address, Late};
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::LogType;
+
+use crate::Builder;
+use crate::builder::PLACEHOLDER;
+
+/// The types to log, and the log group that must be there first.
+pub fn add_logs(b: &mut Builder) -> (BTreeSet<String>, Option<Address>) {
+    let Some(logs) = &b.file.cluster.logs else { return Default::default() };
+    let types = logs.types.clone().unwrap_or(vec![LogType::Api, LogType::Audit, LogType::Authenticator]);
+    let name = |log: LogType| match log {
+        LogType::Api => "api",
+        LogType::Audit => "audit",
+        LogType::Authenticator => "authenticator",
+        LogType::ControllerManager => "controllerManager",
+        LogType::Scheduler => "scheduler",
+    };
+    let group = LogGroup {
+        name: LogGroup::name_for(&b.file.cluster_name().to_owned().into()),
+        retention_days: Some(logs.retention_days.unwrap_or(90).into()).filter(|days| *days > 0),
+        key: logs.kms_key.as_ref().and_then(|key| b.key(&"cluster.logs.kmsKey".into(), key)).map(Late::new),
+    };
+    b.output("cluster.logGroup", &group.name);
+    let added = b.add(&super::address().join("logs"), group);
+    (types.into_iter().map(|log| name(log).to_owned()).collect(), Some(added.address))
+}
+
+pub fn add_key(b: &mut Builder) -> Option<Late<Arn>> {
+    let (spec, at) = (b.file.cluster.encryption.as_ref()?, KeyPath::from("cluster.encryption"));
+    let arn = match &spec.key {
+        Some(given) => Late::new(b.key(&at.key("key"), given).unwrap_or(PLACEHOLDER.into())),
+        None => {
+            // It names no caller, so it is the same whoever plans, and outlives any role.
+            let default = |b: &Builder| {
+                PolicyDocument::new([Statement::allow(["kms:*"]).by("AWS", [b.arn("iam", "root")]).on(["*"])])
+            };
+            let policy = spec
+                .policy
+                .as_ref()
+                .map(|policy| PolicyDocument::from_value(&b.data(&at.key("policy"), policy)));
+            let key = Key {
+                alias: Some(format!("{}{}", Key::ALIAS_PREFIX, b.file.name)),
+                policy: policy.unwrap_or_else(|| default(b)),
+                rotates: spec.rotate.unwrap_or(true),
+                is_enabled: true,
+                deletion_window_days: Some(spec.deletion_window_days.unwrap_or(30).into()),
+            };
+            b.add_labelled(&super::address().join("encryption"), key).get(Key::ARN)
+        }
+    };
+    b.output("cluster.keyArn", arn.clone());
+    Some(arn)
+}

@@ -1,0 +1,53 @@
+//! A cluster that somebody else owns.
+
+use eksact_aws::ClusterName;
+use eksact_aws::eks::Cluster;
+use eksact_aws::iam::Role;
+use eksact_aws::lookup::GivenCluster;
+use eksact_aws::network::Vpc;
+use eksact_engine::{Late, Live, Output, Status};
+
+use crate::Builder;
+use crate::builder::PLACEHOLDER;
+
+fn live<'a>(b: &Builder<'a>) -> Option<&'a Live<Cluster>> {
+    b.facts.get(GivenCluster)?.first()
+}
+
+pub fn output<T: From<String> + Into<String>>(b: &Builder, output: Output<Cluster, T>) -> Late<T> {
+    Late::new(live(b).and_then(|live| live.get(output)).map_or(PLACEHOLDER.to_owned(), Into::into))
+}
+
+/// The cluster's name and its service range.
+pub fn find(b: &mut Builder) -> (Late<ClusterName>, String) {
+    let (at, name) = ("cluster.existing".into(), b.file.cluster_name());
+    let what = format!("cluster named {name} in {}", b.file.region);
+    let cluster = b.the_one(&at, b.facts.get(GivenCluster), &what, |live| live.id.to_string());
+    let inventory = b.inventory;
+    if inventory.ours::<Cluster>().next().is_some()
+        || inventory.ours::<Vpc>().next().is_some()
+        || inventory.get::<Role>(&super::address().join("role")).is_some()
+    {
+        let help = "remove `existing`, or give this file another `name`";
+        b.fail_with(&at, "this platform has a cluster of its own, which this would delete", help);
+    } else if let Some(cluster) = cluster {
+        if cluster.config.authentication_mode == "CONFIG_MAP" {
+            let help =
+                "its owner can turn them on beside aws-auth, with the authentication mode API_AND_CONFIG_MAP";
+            b.fail_with(&at, "this cluster does not take access entries, which eksact needs", help);
+        } else if cluster.get(Cluster::URL).is_none()
+            || matches!(cluster.status, Status::Deleting | Status::Failed(_))
+        {
+            b.fail(&at, "this cluster is not active");
+        } else if cluster.config.authentication_mode == "API"
+            && b.file.access.iter().any(|it| it.whole_account.is_some())
+        {
+            b.fail("access", "`wholeAccount` needs aws-auth, which this cluster has turned off");
+        }
+        b.output("cluster.roleArn", cluster.config.role.clone());
+    }
+    b.outputs.entry("cluster.roleArn".into()).or_insert(PLACEHOLDER.into());
+    // Its owner's nodes are there to run pods.
+    b.parts.has_room_for_pods = true;
+    (Late::new(name), cluster.map_or(PLACEHOLDER.into(), |live| live.config.service_cidr.clone()))
+}

@@ -1,0 +1,193 @@
+//! The control plane, ours or somebody else's.
+
+mod data;
+mod endpoint;
+mod existing;
+
+use std::collections::BTreeSet;
+
+use eksact_aws::eks::{AutoMode, Cluster};
+use eksact_aws::{Arn, ClusterName, SecurityGroupId, SubnetId};
+use eksact_engine::{Address, Inventory, Late, Output, Ref, Text};
+use eksact_spec::PlatformFile;
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::{AuthenticationMode, NodePool, SubnetChoice, UpgradePolicy};
+use eksact_spec::values::Cidr;
+
+use crate::identity::creator;
+use crate::identity::roles::{self, Wish};
+use crate::network::{self, Network, Tier, security_groups};
+use crate::{Builder, contents};
+
+/// What the rest of the platform needs of the cluster.
+pub struct Handle {
+    pub name: Late<ClusterName>,
+    /// Made from its parts, so that a policy can name the cluster before it exists.
+    pub arn: String,
+    pub endpoint: Text,
+    pub certificate_authority: Text,
+    pub issuer: Text,
+    pub service_cidr: String,
+}
+
+pub fn address() -> Address {
+    "cluster".into()
+}
+
+fn output<T>(b: &Builder, output: Output<Cluster, T>) -> Late<T>
+where
+    T: From<String> + Into<String>,
+{
+    if b.file.owns_cluster() { Ref::to(address()).get(output) } else { existing::output(b, output) }
+}
+
+pub fn security_group(b: &Builder) -> Late<SecurityGroupId> {
+    output(b, Cluster::SECURITY_GROUP)
+}
+
+pub fn add(b: &mut Builder, network: &Network) -> Handle {
+    let (name, service_cidr) = if b.file.owns_cluster() { add_own(b, network) } else { existing::find(b) };
+    let handle = Handle {
+        name,
+        arn: b.arn("eks", &format!("cluster/{}", b.file.cluster_name())),
+        endpoint: output(b, Cluster::URL).into(),
+        certificate_authority: output(b, Cluster::CERTIFICATE_AUTHORITY).into(),
+        issuer: output(b, Cluster::ISSUER).into(),
+        service_cidr,
+    };
+    b.output("cluster.name", b.file.cluster_name());
+    b.output("cluster.arn", &handle.arn);
+    b.output("cluster.version", b.phase.running.to_string());
+    b.output("cluster.endpoint", handle.endpoint.clone());
+    b.output("cluster.certificateAuthority", handle.certificate_authority.clone());
+    b.output("cluster.oidcIssuer", handle.issuer.clone());
+    b.output("cluster.securityGroupId", security_group(b));
+    b.output("cluster.serviceCidr", &handle.service_cidr);
+    handle
+}
+
+/// Whether the file may take away something that the rest of the run still needs.
+pub fn must_narrow_last(file: &PlatformFile, inventory: &Inventory) -> bool {
+    inventory.get::<Cluster>(&address()).is_some_and(|live| {
+        let ends_auto_mode = live.config.auto_mode.is_some() && file.auto_mode.is_none();
+        ends_auto_mode || (file.cluster.endpoint.is_some() && contents::uses_cluster_api(file, inventory))
+    })
+}
+
+fn add_own(b: &mut Builder, network: &Network) -> (Late<ClusterName>, String) {
+    let (spec, at) = (&b.file.cluster, KeyPath::from("cluster"));
+    let live = b.inventory.get::<Cluster>(&address()).map(|live| &live.config);
+    let service_cidr = service_cidr(b, network).to_string();
+    let (log_types, log_group) = data::add_logs(b);
+    let mut groups: BTreeSet<_> = security_groups::find_all(b, network, &at, &spec.security_groups);
+    if groups.remove(&security_group(b)) {
+        b.fail(at.key("securityGroups"), "EKS gives the control plane the `cluster` group itself");
+    }
+    groups.extend(endpoint::add_security_group(b, network));
+    let cluster = Cluster {
+        name: b.file.cluster_name().to_owned().into(),
+        version: b.phase.version.to_string(),
+        role: role(b, live.is_some_and(|live| live.auto_mode.is_some())),
+        vpc: network.vpc.clone(),
+        subnets: subnets(b, network),
+        security_groups: groups,
+        endpoint: endpoint::of(b, live.map(|live| &live.endpoint)),
+        service_cidr: service_cidr.clone(),
+        authentication_mode: match spec.authentication_mode {
+            Some(AuthenticationMode::ApiAndConfigMap) => "API_AND_CONFIG_MAP".into(),
+            Some(AuthenticationMode::Api) | None => "API".into(),
+        },
+        log_types,
+        key: data::add_key(b),
+        deletion_protection: spec.deletion_protection.unwrap_or_default(),
+        upgrade_policy: if spec.upgrade_policy == Some(UpgradePolicy::Standard) {
+            "STANDARD"
+        } else {
+            "EXTENDED"
+        }
+        .into(),
+        auto_mode: auto_mode(b),
+        creator: creator::of(b),
+    };
+    b.output("cluster.roleArn", cluster.role.clone());
+    let added = b.add(&address(), cluster);
+    b.graph.after(&added.address, &log_group);
+    if b.phase.running > b.phase.version {
+        let message = format!(
+            "it runs {}, ahead of the file; raise kubernetesVersion to bring nodes and add-ons along",
+            b.phase.running
+        );
+        b.graph.note(&added.address, message);
+    }
+    (added.id(), service_cidr)
+}
+
+fn service_cidr(b: &mut Builder, network: &Network) -> Cidr {
+    let range = |a, c| Cidr(ipnet::Ipv4Net::new_assert(std::net::Ipv4Addr::new(a, c, 0, 0), 16));
+    let default = if range(172, 20).overlaps(network.cidr) { range(10, 100) } else { range(172, 20) };
+    let cidr = b.file.cluster.service_cidr.unwrap_or(default);
+    if cidr.overlaps(network.cidr) && (b.file.owns_network() || b.is_informed()) {
+        b.fail("cluster.serviceCidr", format!("{cidr} overlaps the VPC's range, {}", network.cidr));
+    }
+    cidr
+}
+
+fn subnets(b: &mut Builder, network: &Network) -> BTreeSet<Late<SubnetId>> {
+    let (at, choice) = (KeyPath::from("cluster.subnets"), b.file.cluster.subnets.as_ref());
+    let public = SubnetChoice::Scalar("public".into());
+    let mut chosen =
+        network.choose(b, &at, choice.or(network.of(Tier::Private).next().is_none().then_some(&public)));
+    let fixed = &network.cluster_zones;
+    // Nodes may spread to further zones, so a whole tier means that tier in the cluster's own.
+    if !fixed.is_empty() && !matches!(choice, Some(SubnetChoice::Long(_))) {
+        chosen.retain(|subnet| fixed.contains(&subnet.zone.name));
+    }
+    let zones = BTreeSet::from_iter(chosen.iter().map(|subnet| subnet.zone.name.clone()));
+    let at = if choice.is_some() { at } else { "network.zones".into() };
+    if b.is_informed() && !fixed.is_empty() && zones != *fixed {
+        let list = |zones: &BTreeSet<String>| Vec::from_iter(zones.iter().map(String::as_str)).join(", ");
+        b.fail(&at, format!("the cluster's zones cannot change from {} to {}", list(fixed), list(&zones)));
+    } else if b.is_informed() && zones.len() < 2 {
+        b.fail(&at, "the cluster needs subnets in at least two zones");
+    }
+    network::ids(chosen)
+}
+
+fn role(b: &mut Builder, was_auto: bool) -> Late<Arn> {
+    if let Some(given) = &b.file.cluster.role {
+        return b.role(&"cluster.role".into(), given).unwrap_or_default().arn;
+    }
+    // Auto Mode needs its rights until it has removed its nodes and load balancers.
+    let is_auto = b.file.auto_mode.is_some() || (was_auto && !b.phase.narrows);
+    let mut policies = vec!["AmazonEKSClusterPolicy"];
+    policies.extend(b.file.has_windows_nodes().then_some("AmazonEKSVPCResourceController"));
+    if is_auto {
+        policies.extend([
+            "AmazonEKSComputePolicy",
+            "AmazonEKSBlockStoragePolicy",
+            "AmazonEKSLoadBalancingPolicy",
+            "AmazonEKSNetworkingPolicy",
+        ]);
+    }
+    let wish = Wish::new(b, roles::trusting("eks.amazonaws.com", is_auto), &policies);
+    roles::add(b, &address().join("role"), "cluster", wish).arn
+}
+
+fn auto_mode(b: &mut Builder) -> Option<AutoMode> {
+    let (spec, at) = (b.file.auto_mode.as_ref()?, KeyPath::from("autoMode"));
+    let pools = spec.node_pools.clone().unwrap_or(vec![NodePool::GeneralPurpose, NodePool::System]);
+    let name =
+        |pool: &NodePool| if *pool == NodePool::System { "system" } else { "general-purpose" }.to_owned();
+    b.parts.has_room_for_pods |= !pools.is_empty();
+    let node_role = (!pools.is_empty()).then(|| match &spec.role {
+        Some(given) => b.role(&at.key("role"), given).unwrap_or_default().arn,
+        None => {
+            let policies = ["AmazonEKSWorkerNodeMinimalPolicy", "AmazonEC2ContainerRegistryPullOnly"];
+            let wish =
+                Wish::new(b, roles::trusting(roles::EC2, false), &policies).with(b, &at, &spec.iam_policies);
+            roles::add(b, &"autoMode.role".into(), "auto-nodes", wish).arn
+        }
+    });
+    node_role.iter().for_each(|role| b.output("autoMode.nodeRoleArn", role.clone()));
+    Some(AutoMode { node_pools: pools.iter().map(name).collect(), node_role })
+}

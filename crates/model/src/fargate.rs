@@ -1,0 +1,67 @@
+//! Fargate profiles.
+
+use eksact_aws::eks::{FargateProfile, Selector};
+use eksact_engine::Address;
+use eksact_spec::PlatformFile;
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform;
+
+use crate::Builder;
+use crate::cluster::Handle;
+use crate::identity::roles::{self, Wish};
+use crate::network::{self, Network, Tier};
+
+pub fn add(b: &mut Builder, network: &Network, cluster: &Handle) {
+    for (key, spec) in &b.file.fargate_profiles {
+        let (at, address) =
+            (KeyPath::from("fargateProfiles").key(key), Address::from("fargateProfiles").join(key));
+        let subnets = network.choose(b, &at.key("subnets"), spec.subnets.as_ref());
+        if subnets.iter().any(|subnet| subnet.tier == Tier::Public) && b.is_informed() {
+            b.fail(at.key("subnets"), "Fargate runs in private subnets only");
+        }
+        let role = match &spec.role {
+            Some(given) => b.role(&at.key("role"), given).unwrap_or_default(),
+            None => {
+                let profiles = b.arn("eks", &format!("fargateprofile/{}/*", b.file.cluster_name()));
+                let trust = roles::trusting("eks-fargate-pods.amazonaws.com", false).when(
+                    "ArnLike",
+                    "aws:SourceArn",
+                    [profiles],
+                );
+                let wish = Wish::new(b, trust, &["AmazonEKSFargatePodExecutionRolePolicy"]).with(
+                    b,
+                    &at,
+                    &spec.iam_policies,
+                );
+                match spec.iam_policies.is_empty() {
+                    true => roles::add(b, &"iam.fargate".into(), "fargate", wish),
+                    false => roles::add(b, &address.join("role"), &format!("{key}-fargate"), wish),
+                }
+            }
+        };
+        b.output(format!("fargateProfiles.{key}.roleArn"), role.arn.clone());
+        let selector =
+            |it: &platform::Selector| Selector { namespace: it.namespace.clone(), labels: it.labels.clone() };
+        let profile = FargateProfile {
+            cluster: cluster.name.clone(),
+            name: key.to_string(),
+            role: role.arn,
+            subnets: network::ids(subnets),
+            selectors: spec.selectors.iter().map(selector).collect(),
+        };
+        b.add(&address, profile);
+        b.parts.has_private_compute = true;
+        b.parts.compute.push(address.clone());
+        b.parts.linux_compute.push(address);
+    }
+}
+
+/// Whether some profile selects CoreDNS.
+pub fn takes_system_pods(file: &PlatformFile) -> bool {
+    file.fargate_profiles.values().flat_map(|profile| &profile.selectors).any(|selector| {
+        let namespace = &selector.namespace;
+        let covers = namespace == "kube-system"
+            || namespace.strip_suffix('*').is_some_and(|start| "kube-system".starts_with(start));
+        covers && selector.labels.iter().all(|(key, value)| key == "k8s-app" && value == "kube-dns")
+    })
+}

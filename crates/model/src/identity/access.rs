@@ -1,0 +1,203 @@
+//! Access entries: one for each principal, however many keys ask for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_aws::Arn;
+use eksact_aws::eks::{AccessEntry, NodeGroup};
+use eksact_aws::lookup::Principals;
+use eksact_engine::Address;
+use eksact_spec::document::{KeyPath, closest};
+use eksact_spec::platform::{Access, NodeFamily};
+use eksact_spec::values::ScalarOr;
+
+use super::{creator, lockout};
+use crate::Builder;
+use crate::builder::Identity;
+use crate::cluster::Handle;
+
+pub const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
+const SHORT_NAMES: [(&str, &str); 5] = [
+    ("cluster-admin", CLUSTER_ADMIN),
+    ("admin", "AmazonEKSAdminPolicy"),
+    ("admin-view", "AmazonEKSAdminViewPolicy"),
+    ("edit", "AmazonEKSEditPolicy"),
+    ("view", "AmazonEKSViewPolicy"),
+];
+
+/// `name` is such as `role/admin`.
+pub fn address_of_name(name: &str) -> Address {
+    Address::from("access").join(name)
+}
+
+/// The entry of a principal that is not ours. Names are unique in an account, whatever the path.
+pub fn address_of(b: &Builder, principal: &Identity) -> Address {
+    let arn: Arn = principal.arn.known().unwrap_or_default();
+    let account = if arn.account() == b.account() { String::new() } else { format!("{}:", arn.account()) };
+    match arn.resource().split_once('/') {
+        Some((sort, _)) => address_of_name(&format!("{account}{sort}/{}", arn.name())),
+        None => address_of_name(&format!("{account}{}", arn.resource())),
+    }
+}
+
+pub fn policy_arn(b: &Builder, name: &str) -> String {
+    format!("arn:{}:eks::aws:cluster-access-policy/{name}", b.partition())
+}
+
+fn entry(cluster: &Handle, principal: &Identity, node: Option<NodeFamily>) -> AccessEntry {
+    let entry_type = match node {
+        None => AccessEntry::STANDARD,
+        Some(NodeFamily::Linux) => "EC2_LINUX",
+        Some(NodeFamily::Windows) => "EC2_WINDOWS",
+    };
+    AccessEntry {
+        cluster: cluster.name.clone(),
+        principal: principal.arn.clone(),
+        principal_id: principal.id.clone(),
+        entry_type: entry_type.into(),
+        username: None,
+        groups: BTreeSet::new(),
+        grants: BTreeMap::new(),
+    }
+}
+
+/// Lets a role's instances join, and says whether that takes an entry of ours.
+pub fn admit_nodes(
+    b: &mut Builder,
+    at: &KeyPath,
+    cluster: &Handle,
+    address: &Address,
+    role: &Identity,
+    family: NodeFamily,
+) -> bool {
+    let wanted = entry(cluster, role, Some(family));
+    let is_same =
+        |other: &AccessEntry| other.principal == wanted.principal && other.entry_type == wanted.entry_type;
+    if b.inventory.foreign::<AccessEntry>().any(|live| is_same(&live.config)) {
+        return false;
+    }
+    if b.entries.get(address).is_some_and(|other| !is_same(other)) && b.is_informed() {
+        b.fail(at, "a role has one access entry, and this one would need two kinds");
+    }
+    b.entries.entry(address.clone()).or_insert(wanted);
+    true
+}
+
+pub fn add(b: &mut Builder, cluster: &Handle) {
+    let mut listed = BTreeSet::new();
+    for (index, access) in b.file.access.iter().enumerate().filter(|(_, it)| it.whole_account.is_none()) {
+        let at = KeyPath::from("access").index(index);
+        let found = principal(b, &at, access);
+        let principal = found.clone().unwrap_or_default();
+        let address = address_of(b, &principal);
+        if found.is_some() && !listed.insert(address.clone()) {
+            b.fail_with(
+                &at,
+                "this principal is in the list already",
+                "give it all of its grants and groups in one item",
+            );
+        }
+        match access.node {
+            Some(family) => _ = admit_nodes(b, &at, cluster, &address, &principal, family),
+            None => {
+                let wanted = AccessEntry {
+                    username: access.username.clone(),
+                    groups: access.groups.iter().cloned().collect(),
+                    grants: grants(b, &at.key("grants"), access),
+                    ..entry(cluster, &principal, None)
+                };
+                if b.entries
+                    .insert(address, wanted)
+                    .is_some_and(|other| other.entry_type != AccessEntry::STANDARD)
+                    && b.is_informed()
+                {
+                    b.fail(&at, "nodes use this role, and a role has only one access entry");
+                }
+            }
+        }
+    }
+    if let Some(creator) = creator::admin(b) {
+        let (address, policy) = (address_of(b, &creator), policy_arn(b, CLUSTER_ADMIN));
+        let entry = b.entries.entry(address).or_insert_with(|| entry(cluster, &creator, None));
+        if entry.entry_type == AccessEntry::STANDARD {
+            entry.grants.insert(policy, BTreeSet::new());
+        }
+    }
+    refuse_managed_roles(b);
+    let entries = std::mem::take(&mut b.entries);
+    let losing = lockout::check(b, &entries);
+    let standard = Vec::from_iter(
+        entries.iter().filter(|(_, it)| it.entry_type == AccessEntry::STANDARD).map(|(at, _)| at.clone()),
+    );
+    for (address, entry) in entries {
+        b.add(&address, entry);
+    }
+    b.parts.access.extend(standard.into_iter().filter(|address| !losing.contains(address)));
+    b.parts.revocations = losing;
+}
+
+/// EKS makes and removes the entry of a managed group's role by itself.
+fn refuse_managed_roles(b: &mut Builder) {
+    let shared = b.groups.iter().find(|group| {
+        let role = b.graph.get::<NodeGroup>(&group.address).map(|group| &group.role);
+        b.entries.values().any(|entry| Some(&entry.principal) == role)
+    });
+    if let Some(at) = shared
+        .map(|group| KeyPath::from("nodeGroups").key(&group.key).key("role"))
+        .filter(|_| b.is_informed())
+    {
+        let help = "use another role for self-managed groups and in `access`";
+        b.fail_with(
+            at,
+            "EKS owns the access entry of a managed group's role, and removes it with the group",
+            help,
+        );
+    }
+}
+
+fn principal(b: &mut Builder, at: &KeyPath, access: &Access) -> Option<Identity> {
+    match (&access.role, &access.user) {
+        (Some(role), _) if access.node.is_some() => b.role(&at.key("role"), role),
+        (Some(role), _) => b.principal(&at.key("role"), role, "role"),
+        (_, Some(user)) => b.principal(&at.key("user"), user, "user"),
+        _ => {
+            let at = at.key("permissionSet");
+            let name = b.known(&at, access.permission_set.as_ref()?)?;
+            b.find_principal(
+                &at,
+                Principals::PermissionSet(name.clone()),
+                &format!("role for the permission set {name}"),
+            )
+        }
+    }
+}
+
+fn grants(b: &mut Builder, at: &KeyPath, access: &Access) -> BTreeMap<String, BTreeSet<String>> {
+    let mut grants = BTreeMap::new();
+    for (index, grant) in access.grants.iter().enumerate() {
+        let (name, namespaces) = match grant {
+            ScalarOr::Scalar(name) => (name, BTreeSet::new()),
+            ScalarOr::Long(scoped) => (&scoped.policy, scoped.namespaces.iter().cloned().collect()),
+        };
+        let arn = match SHORT_NAMES.iter().find(|(short, _)| short.eq_ignore_ascii_case(name)) {
+            Some((_, long)) => policy_arn(b, long),
+            None if name.starts_with("arn:") => name.clone(),
+            None if name.starts_with(char::is_uppercase) && name.ends_with("Policy") => policy_arn(b, name),
+            None => {
+                let shorts = SHORT_NAMES.map(|(short, _)| short);
+                let help = closest(name, shorts).map_or_else(
+                    || format!("expected {}, or a policy's full name", shorts.join(", ")),
+                    |it| format!("did you mean `{it}`?"),
+                );
+                b.fail_with(at.index(index), format!("unknown access policy `{name}`"), help);
+                continue;
+            }
+        };
+        if grants.insert(arn, namespaces).is_some() {
+            b.fail(
+                at.index(index),
+                "this policy is granted already; list all of its namespaces in one place",
+            );
+        }
+    }
+    grants
+}

@@ -1,0 +1,50 @@
+//! Spots a change that would shut the caller, or everybody, out of the cluster.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::eks::AccessEntry;
+use eksact_engine::{Address, Class, Live, marks};
+
+use super::{access, creator};
+use crate::Builder;
+
+/// Marks such changes as access loss, and returns the entries that they are made to.
+pub fn check(b: &mut Builder, wanted: &BTreeMap<Address, AccessEntry>) -> Vec<Address> {
+    let policy = access::policy_arn(b, access::CLUSTER_ADMIN);
+    let is_admin =
+        |entry: &AccessEntry| entry.grants.get(&policy).is_some_and(|namespaces| namespaces.is_empty());
+    // A grant that somebody else added outlives any edit, though not the entry itself.
+    let stays_admin = |address: &Address, live: &Live<AccessEntry>| {
+        wanted.get(address).is_some_and(|it| {
+            is_admin(it) || (!it.grants.contains_key(&policy) && !marks::owns(&live.tags, "grants", &policy))
+        })
+    };
+    let inventory = b.inventory;
+    let admins = || inventory.ours::<AccessEntry>().filter(|(_, live)| is_admin(&live.config));
+    // An entry whose principal is gone is nobody's way in.
+    let is_alive = |address: &&Address| !b.parts.dead_entries.contains(address);
+    let has_admin = wanted.iter().any(|(address, entry)| is_admin(entry) && is_alive(&address))
+        || admins().any(|(address, live)| stays_admin(address, live) && is_alive(&address))
+        || inventory.foreign::<AccessEntry>().any(|live| is_admin(&live.config));
+
+    let caller = creator::caller(b).map(|name| access::address_of_name(&name));
+    let mut hazards = Vec::new();
+    for (address, live) in inventory.ours::<AccessEntry>().filter(|(address, _)| is_alive(address)) {
+        let loses_admin = is_admin(&live.config) && !stays_admin(address, live);
+        // What a group may do is up to RBAC, so losing any one could be the lockout.
+        let loses_group =
+            wanted.get(address).is_none_or(|it| !is_admin(it) && !live.config.groups.is_subset(&it.groups));
+        if Some(address) == caller.as_ref() && (loses_admin || loses_group) {
+            hazards.push((address.clone(), "this is your own access to the cluster"));
+        } else if loses_admin && !has_admin {
+            hazards.push((address.clone(), "no administrator of the cluster would be left"));
+        }
+    }
+    if !has_admin && b.file.owns_cluster() {
+        b.graph.note(&"access".into(), "no access entry grants cluster-admin");
+    }
+    for (address, why) in &hazards {
+        b.graph.hazard(address.clone(), Class::AccessLoss, *why);
+    }
+    hazards.into_iter().map(|(address, _)| address).collect()
+}

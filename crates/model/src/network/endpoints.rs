@@ -1,0 +1,79 @@
+//! Private ways to AWS's services, for subnets that have no other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_aws::network::{Peer, VpcEndpoint};
+use eksact_engine::Address;
+use eksact_spec::platform::Nat;
+
+use super::{Network, Tier, ids, owned, security_groups};
+use crate::Builder;
+
+const GATEWAYS: [&str; 2] = ["s3", "dynamodb"];
+
+pub fn add(b: &mut Builder, network: &Network) {
+    let services = match &b.file.network.endpoints {
+        Some(listed) => listed.iter().map(|service| service.as_str()).collect(),
+        None => needed(b, network),
+    };
+    let (gateways, interfaces): (Vec<_>, Vec<_>) =
+        services.into_iter().partition(|service| GATEWAYS.contains(service));
+    // An endpoint takes one subnet in each zone.
+    let subnets = BTreeMap::from_iter(
+        network.of(Tier::Private).collect::<Vec<_>>().into_iter().rev().map(|it| (&it.zone.name, it)),
+    );
+    let tables = Vec::from_iter(subnets.keys().map(|zone| owned::private_routes(zone)));
+    let endpoint = |b: &Builder, service: &str| {
+        let is_chinese = b.partition() == "aws-cn" && !GATEWAYS.contains(&service);
+        let service =
+            format!("{}com.amazonaws.{}.{service}", if is_chinese { "cn." } else { "" }, b.file.region);
+        let (route_tables, subnets, security_groups) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        VpcEndpoint { vpc: network.vpc.clone(), service, route_tables, subnets, security_groups }
+    };
+    let root = Address::from("network.endpoints");
+    for service in gateways {
+        let config = VpcEndpoint {
+            route_tables: tables.iter().map(|table| table.id()).collect(),
+            ..endpoint(b, service)
+        };
+        let added = b.add_labelled(&root.join(service), config);
+        b.parts.paths.push(added.address);
+    }
+    if interfaces.is_empty() {
+        return;
+    }
+    let peers = vec![(network.cidr.to_string(), Peer::Cidr(network.cidr.to_string()))];
+    let (group, rules) =
+        security_groups::add_https(b, network, &root.join("securityGroup"), "endpoints", peers);
+    for service in interfaces {
+        let config = VpcEndpoint {
+            subnets: ids(subnets.values().copied()),
+            security_groups: [group.clone()].into(),
+            ..endpoint(b, service)
+        };
+        let added = b.add_labelled(&root.join(service), config);
+        // Its DNS name takes effect at once, and the way through NAT may be about to go.
+        b.graph.after(&added.address, &rules);
+        if b.file.network.nat() == Nat::None {
+            tables.iter().for_each(|table| b.graph.after(&table.address, [&added.address]));
+        }
+        b.parts.paths.push(added.address);
+    }
+}
+
+fn needed(b: &Builder, network: &Network) -> BTreeSet<&'static str> {
+    let file = b.file;
+    let has_private_compute =
+        b.parts.has_private_compute || file.auto_mode.is_some() || file.karpenter.is_some();
+    if !file.owns_network()
+        || file.network.nat() != Nat::None
+        || !has_private_compute
+        || network.of(Tier::Private).next().is_none()
+    {
+        return BTreeSet::new();
+    }
+    let mut services = BTreeSet::from(["ec2", "ecr.api", "ecr.dkr", "s3", "sts"]);
+    services.extend((b.uses_pod_identity || file.auto_mode.is_some()).then_some("eks-auth"));
+    services.extend(file.karpenter.iter().flat_map(|_| ["eks", "sqs", "ssm"]));
+    services
+}

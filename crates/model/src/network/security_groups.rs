@@ -1,0 +1,201 @@
+//! Security groups of ours, and the names by which the file lists any group.
+
+use eksact_aws::SecurityGroupId;
+use eksact_aws::lookup::SecurityGroups;
+use eksact_aws::network::{Peer, SecurityGroup, SecurityGroupRule, Vpc};
+use eksact_engine::{Address, Late, Ref};
+use eksact_spec::document::{self, KeyPath};
+use eksact_spec::platform::Rule;
+use eksact_spec::values::Protocol;
+
+use super::Network;
+use crate::{Builder, cluster};
+
+/// The other end of a rule, with the name that it has in the rule's address.
+pub type NamedPeer = (String, Peer);
+
+fn address(key: &str) -> Address {
+    Address::from("securityGroups").join(key)
+}
+
+pub fn add(b: &mut Builder, network: &Network) {
+    for (key, spec) in &b.file.security_groups {
+        let (at, address) = (KeyPath::from("securityGroups").key(key), address(key.as_str()));
+        let id = Ref::<SecurityGroup>::to(address.clone()).id();
+        b.output(format!("securityGroups.{key}.id"), id.clone());
+        let mut rules = Vec::new();
+        for (direction, listed) in [("ingress", Some(&spec.ingress)), ("egress", spec.egress.as_ref())] {
+            for (index, rule) in listed.into_iter().flatten().enumerate() {
+                rules.extend(expand(
+                    b,
+                    network,
+                    &at.key(direction).index(index),
+                    rule,
+                    &id,
+                    direction == "egress",
+                ));
+            }
+        }
+        // This rule is the one that every group is born with, and so belongs to the group.
+        let is_default = |(name, rule): &(String, SecurityGroupRule)| {
+            rule.is_egress && rule.protocol == Protocol::ALL && name == SecurityGroup::ANYWHERE
+        };
+        let allows_all_egress = spec.egress.is_none() || rules.iter().any(is_default);
+        if rules.iter().any(|it| is_default(it) && it.1.description.is_some()) {
+            b.fail(
+                at.key("egress"),
+                "the rule that lets everything out is the group's own, and takes no description",
+            );
+        }
+        rules.retain(|rule| !is_default(rule));
+        add_group(
+            b,
+            network,
+            &address,
+            key.as_str(),
+            spec.description.as_ref().map(ToString::to_string),
+            allows_all_egress,
+        );
+        add_rules(b, &address, rules);
+    }
+}
+
+/// A group that lets `peers` reach port 443, and the addresses of its rules.
+pub fn add_https(
+    b: &mut Builder,
+    network: &Network,
+    address: &Address,
+    purpose: &str,
+    peers: Vec<NamedPeer>,
+) -> (Late<SecurityGroupId>, Vec<Address>) {
+    let group = add_group(b, network, address, purpose, None, false);
+    let rule = |(name, peer)| {
+        (
+            name,
+            SecurityGroupRule {
+                group: group.clone(),
+                is_egress: false,
+                protocol: "tcp".into(),
+                ports: (443, 443),
+                peer,
+                description: None,
+            },
+        )
+    };
+    let rules = add_rules(b, address, peers.into_iter().map(rule).collect());
+    (group, rules)
+}
+
+fn add_group(
+    b: &mut Builder,
+    network: &Network,
+    address: &Address,
+    purpose: &str,
+    description: Option<String>,
+    allows_all_egress: bool,
+) -> Late<SecurityGroupId> {
+    let description = description.unwrap_or_else(|| format!("{purpose} of {}", b.file.name));
+    let group = SecurityGroup {
+        name: b.name(address, purpose),
+        vpc: network.vpc.clone(),
+        description,
+        allows_all_egress,
+    };
+    b.add_labelled(address, group).id()
+}
+
+/// A rule's address is made of what it allows, so reordering rules changes nothing.
+fn add_rules(b: &mut Builder, group: &Address, rules: Vec<(String, SecurityGroupRule)>) -> Vec<Address> {
+    let mut added = Vec::new();
+    for (peer, rule) in rules {
+        let traffic = match (rule.protocol.as_str(), rule.ports) {
+            (Protocol::ALL, _) => "all".to_owned(),
+            (protocol, (-1, _)) => protocol.to_owned(),
+            (protocol, (from, to)) if from == to => format!("{protocol}:{from}"),
+            (protocol, (from, to)) => format!("{protocol}:{from}-{to}"),
+        };
+        let address =
+            group.join(if rule.is_egress { "egress" } else { "ingress" }).join(format!("{traffic}@{peer}"));
+        if b.graph.get::<SecurityGroupRule>(&address).is_some() {
+            b.fail(crate::key_of(group), format!("{traffic} is allowed twice for {peer}"));
+        } else {
+            added.push(b.add(&address, rule).address);
+        }
+    }
+    b.parts.paths.extend(added.clone());
+    added
+}
+
+fn expand(
+    b: &mut Builder,
+    network: &Network,
+    at: &KeyPath,
+    rule: &Rule,
+    group: &Late<SecurityGroupId>,
+    is_egress: bool,
+) -> Vec<(String, SecurityGroupRule)> {
+    let mut peers = peers(b, network, at, &rule.cidrs, &rule.security_groups);
+    peers.extend(rule.itself.then(|| ("self".to_owned(), Peer::Group(group.clone()))));
+    let mut ports = Vec::from_iter(rule.ports.iter().map(|ports| (i32::from(ports.0), i32::from(ports.1))));
+    ports.extend(ports.is_empty().then_some((-1, -1)));
+    let description = rule.description.as_ref().map(ToString::to_string);
+    let one = |(name, peer): &NamedPeer, ports| {
+        let (group, protocol, description) = (group.clone(), rule.protocol().0, description.clone());
+        (
+            name.clone(),
+            SecurityGroupRule { group, is_egress, protocol, ports, peer: peer.clone(), description },
+        )
+    };
+    peers.iter().flat_map(|peer| ports.iter().map(|ports| one(peer, *ports))).collect()
+}
+
+pub fn peers(
+    b: &mut Builder,
+    network: &Network,
+    at: &KeyPath,
+    cidrs: &[document::Text],
+    groups: &[document::Text],
+) -> Vec<NamedPeer> {
+    let ranges: Vec<String> = b.each(&at.key("cidrs"), cidrs, Builder::address_range);
+    let groups: Vec<_> = b.each(&at.key("securityGroups"), groups, |b, at, text| find(b, network, at, text));
+    let ranges = ranges.into_iter().map(|range| (range.clone(), Peer::Cidr(range)));
+    ranges.chain(groups.into_iter().map(|(name, id)| (name, Peer::Group(id)))).collect()
+}
+
+pub fn find_all<C: FromIterator<Late<SecurityGroupId>>>(
+    b: &mut Builder,
+    network: &Network,
+    at: &KeyPath,
+    names: &[document::Text],
+) -> C {
+    b.each(&at.key("securityGroups"), names, |b, at, text| Some(find(b, network, at, text)?.1))
+}
+
+/// A group's id, and a name for it that is known before it exists and does not depend on spelling.
+fn find(
+    b: &mut Builder,
+    network: &Network,
+    at: &KeyPath,
+    text: &document::Text,
+) -> Option<(String, Late<SecurityGroupId>)> {
+    let name = b.known(at, text)?;
+    if name == "cluster" {
+        return Some((name, cluster::security_group(b)));
+    } else if b.file.security_groups.keys().any(|key| key.as_str() == name) {
+        return Some((name.clone(), Ref::<SecurityGroup>::to(address(&name)).id()));
+    } else if name.starts_with("sg-") {
+        return Some((name.clone(), Late::new(name)));
+    }
+    let none = Vec::new();
+    let found = match network.live_vpc.clone() {
+        Some(vpc) => b.facts.get(SecurityGroups { vpc, name: name.clone() }),
+        None => (b.file.owns_network() && b.inventory.has_read::<Vpc>()).then_some(&none),
+    };
+    let id = b.the_one(
+        at,
+        found,
+        &format!("security group named {name} in `securityGroups` or in the VPC"),
+        ToString::to_string,
+    )?;
+    Some((id.to_string(), Late::new(id)))
+}

@@ -1,0 +1,153 @@
+//! The managed or self-managed groups that one entry of `nodeGroups` makes.
+
+use eksact_aws::compute::{GroupSettings, ManagedScalingGroup, Purchase, ScalingGroup};
+use eksact_aws::eks::{NodeGroup, TemplateUse};
+use eksact_engine::{Address, Late};
+
+use super::role::NodeRole;
+use super::scaling::{self, Sizing};
+use super::template::Machine;
+use super::{Pool, image};
+use crate::network::{self, Placement};
+use crate::{Builder, Group};
+
+/// One Auto Scaling group.
+struct Share<'a> {
+    address: Address,
+    name: String,
+    subnets: Vec<&'a Placement>,
+}
+
+pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, machine: &Machine) {
+    let spec = pool.spec;
+    let shares = match spec.size_per_subnet {
+        None => vec![Share {
+            address: pool.address.clone(),
+            name: pool.key.into(),
+            subnets: pool.subnets.clone(),
+        }],
+        Some(_) => {
+            let share = |it: &&'_ Placement| (pool.address.join(&it.key), format!("{}-{}", pool.key, it.key));
+            pool.subnets
+                .iter()
+                .map(|it| (share(it), vec![*it]))
+                .map(|((address, name), subnets)| Share { address, name, subnets })
+                .collect()
+        }
+    };
+    let addresses = Vec::from_iter(shares.iter().map(|share| share.address.clone()));
+    let settings = scaling::settings(b, pool);
+    // CoreDNS and its like tolerate only this taint.
+    let takes_pods = !spec.os().is_windows()
+        && spec
+            .taints
+            .iter()
+            .all(|it| it.effect == "PreferNoSchedule" || it.key.as_str() == "CriticalAddonsOnly");
+    let mut names = Vec::new();
+    for share in shares {
+        let sizing = scaling::sizing(b, pool, &share.address, &addresses);
+        let add = if spec.is_managed() { managed } else { self_managed };
+        names.push(add(b, pool, &share, role, machine, &sizing, settings.clone()));
+        b.parts.has_room_for_pods |= takes_pods && !sizing.is_asleep && sizing.size.desired > 0;
+        b.parts.compute.push(share.address.clone());
+        b.parts.linux_compute.extend((!spec.os().is_windows()).then(|| share.address.clone()));
+        if sizing.is_asleep {
+            b.graph.note(&share.address, "it is asleep, and stays so");
+        }
+        let (key, wake_to) = (pool.key.into(), scaling::wake_to(spec));
+        b.groups.push(Group {
+            key,
+            address: share.address,
+            managed: spec.is_managed(),
+            size: sizing.size,
+            wake_to,
+        });
+    }
+    b.output_list(format!("nodeGroups.{}.autoScalingGroups", pool.key), names);
+}
+
+type Name = Late<eksact_aws::ScalingGroupName>;
+
+fn managed(
+    b: &mut Builder,
+    pool: &Pool,
+    share: &Share,
+    role: &NodeRole,
+    machine: &Machine,
+    sizing: &Sizing,
+    settings: GroupSettings,
+) -> Name {
+    let (spec, TemplateUse { id, version, revision }) = (pool.spec, &machine.template);
+    let is_taken = b
+        .groups
+        .iter()
+        .any(|other| b.graph.get::<NodeGroup>(&other.address).is_some_and(|it| it.name == share.name));
+    if is_taken || share.name.len() > 60 {
+        b.fail(
+            &pool.at,
+            format!("the managed group's name, {}, is too long or is another group's", share.name),
+        );
+    }
+    let eks_image = machine.hardware.filter(|_| !machine.has_image);
+    let group = NodeGroup {
+        cluster: pool.cluster.name.clone(),
+        name: share.name.clone(),
+        role: role.identity.arn.clone(),
+        role_id: role.identity.id.clone(),
+        subnets: network::ids(share.subnets.iter().copied()),
+        instance_types: machine.instance_types.clone(),
+        image_type: eks_image
+            .map_or(NodeGroup::CUSTOM_IMAGE.into(), |hardware| image::image_type(spec.os(), hardware)),
+        is_spot: spec.mix().on_demand_percent == 0,
+        template: TemplateUse { id: id.clone(), version: version.clone(), revision: revision.clone() },
+        version: (!machine.has_image).then(|| b.phase.version.to_string()),
+        release: image::release(b, pool, &share.address, eks_image),
+        size: sizing.size,
+        is_asleep: sizing.is_asleep,
+        labels: spec.labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+        taints: spec
+            .taints
+            .iter()
+            .map(|it| (format!("{}:{}", it.key, it.effect), it.value.to_string()))
+            .collect(),
+        max_unavailable: spec.max_unavailable.unwrap_or(1).into(),
+    };
+    let name = b.graph.add(share.address.clone(), group, pool.tags.clone()).get(NodeGroup::SCALING_GROUP);
+    let overlay =
+        ManagedScalingGroup { group: name.clone(), settings, size: sizing.must_wake.then_some(sizing.size) };
+    b.graph.add(scaling::overlay(&share.address), overlay, pool.node_tags(b));
+    name
+}
+
+fn self_managed(
+    b: &mut Builder,
+    pool: &Pool,
+    share: &Share,
+    role: &NodeRole,
+    machine: &Machine,
+    sizing: &Sizing,
+    settings: GroupSettings,
+) -> Name {
+    let mix = pool.spec.mix();
+    let group = ScalingGroup {
+        cluster: pool.cluster.name.clone(),
+        name: b.name(&share.address, &share.name),
+        subnets: network::ids(share.subnets.iter().copied()),
+        template: machine.template.id.clone(),
+        template_version: machine.template.version.clone(),
+        instance_types: machine.instance_types.clone(),
+        purchase: Purchase {
+            on_demand_base: mix.on_demand_base.into(),
+            on_demand_percent: mix.on_demand_percent.into(),
+            max_spot_price: pool.spec.max_spot_price.map(|price| price.0.to_string()),
+        },
+        size: if sizing.is_asleep { Default::default() } else { sizing.size },
+        settings,
+    };
+    let mut tags = pool.node_tags(b);
+    tags.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());
+    let added = b.graph.add(share.address.clone(), group, tags);
+    b.graph.after(&added.address, &role.entry);
+    scaling::add_alarms(b, pool, &added, &share.name);
+    added.id()
+}

@@ -1,0 +1,213 @@
+//! Which image a group runs. One that was looked up stays until an upgrade or `--refresh-versions`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_aws::compute::LaunchTemplate;
+use eksact_aws::eks::NodeGroup;
+use eksact_aws::lookup::{Accelerator, Hardware, Images, InstanceTypes, Parameter};
+use eksact_engine::Address;
+use eksact_spec::platform::{self, ImageSearch, Os};
+use eksact_spec::values::{ScalarOr, Version};
+
+use super::Pool;
+use crate::Builder;
+use crate::builder::PLACEHOLDER;
+
+pub type Catalogue = BTreeMap<String, Hardware>;
+
+/// An image that a launch template names.
+pub struct Chosen {
+    pub id: String,
+    /// The id and where it was looked up, unless the file gives the id.
+    pub stamp: Option<String>,
+    /// None for EKS's images, whose devices follow from the OS.
+    pub root_device: Option<String>,
+}
+
+pub fn instance_types(spec: &platform::NodeGroup) -> Vec<String> {
+    spec.instance_types
+        .as_ref()
+        .map_or(vec!["m6i.large".into()], |types| types.iter().map(ToString::to_string).collect())
+}
+
+/// One question for the whole file.
+pub fn all_hardware<'a>(b: &Builder<'a>) -> Option<&'a Catalogue> {
+    let types = BTreeSet::from_iter(b.file.node_groups.values().flat_map(instance_types));
+    if types.is_empty() { None } else { b.facts.get(InstanceTypes(types)) }
+}
+
+pub fn hardware(
+    b: &mut Builder,
+    pool: &Pool,
+    types: &[String],
+    catalogue: Option<&Catalogue>,
+) -> Option<Hardware> {
+    let (at, catalogue) = (pool.at.key("instanceTypes"), catalogue?);
+    let found: BTreeSet<Hardware> = b.each(&at, types, |b, at, name| {
+        let found = catalogue.get(name).copied();
+        if found.is_none() {
+            b.fail(at, format!("{} has no instance type {name}", b.file.region));
+        }
+        found
+    });
+    let (first, os) = (*found.first()?, pool.spec.os());
+    // An image of the user's may well serve machines with and without a GPU.
+    if found.iter().any(|other| {
+        other.is_arm != first.is_arm || (other.accelerator != first.accelerator && pool.spec.image.is_none())
+    }) {
+        b.fail_with(
+            &at,
+            "these need different images",
+            "give x86, Arm, NVIDIA and Neuron types a group each",
+        );
+    } else if os.is_windows() && first.is_arm {
+        b.fail(&at, "Windows does not run on Arm");
+    }
+    Some(first)
+}
+
+/// EKS's name for the image of a managed group.
+pub fn image_type(os: Os, Hardware { is_arm, accelerator }: Hardware) -> String {
+    let architecture = if is_arm { "ARM_64" } else { "x86_64" };
+    match (os.windows(), accelerator) {
+        (Some((year, edition)), _) => format!("WINDOWS_{}_{year}_x86_64", edition.to_uppercase()),
+        (None, Some(Accelerator::Nvidia)) if os == Os::Bottlerocket => {
+            format!("BOTTLEROCKET_{architecture}_NVIDIA")
+        }
+        (None, _) if os == Os::Bottlerocket => format!("BOTTLEROCKET_{architecture}"),
+        (None, _) => format!("AL2023_{architecture}_{}", variant(accelerator).to_uppercase()),
+    }
+}
+
+fn variant(accelerator: Option<Accelerator>) -> &'static str {
+    match accelerator {
+        None => "standard",
+        Some(Accelerator::Nvidia) => "nvidia",
+        Some(Accelerator::Neuron) => "neuron",
+    }
+}
+
+/// The SSM parameter that holds the recommended image's id.
+fn parameter(os: Os, Hardware { is_arm, accelerator }: Hardware, version: Version) -> String {
+    let architecture = if is_arm { "arm64" } else { "x86_64" };
+    match os.windows() {
+        Some((year, edition)) => format!(
+            "/aws/service/ami-windows-latest/Windows_Server-{year}-English-{edition}-EKS_Optimized-{version}/image_id"
+        ),
+        None if os == Os::Bottlerocket => {
+            let nvidia = if accelerator == Some(Accelerator::Nvidia) { "-nvidia" } else { "" };
+            format!("/aws/service/bottlerocket/aws-k8s-{version}{nvidia}/{architecture}/latest/image_id")
+        }
+        None => format!(
+            "/aws/service/eks/optimized-ami/{version}/amazon-linux-2023/{architecture}/{}/recommended/image_id",
+            variant(accelerator)
+        ),
+    }
+}
+
+/// None where EKS chooses.
+pub fn choose(
+    b: &mut Builder,
+    pool: &Pool,
+    template: &Address,
+    hardware: Option<Hardware>,
+) -> Option<Chosen> {
+    let at = pool.at.key("image");
+    let from_parameter =
+        |b: &mut Builder, name: &str| Some(b.parameter(&at, name)?.reveal()?.trim().to_owned());
+    let (id, source) = match &pool.spec.image {
+        None if pool.spec.is_managed() => return None,
+        None => {
+            let name = hardware.map(|hardware| parameter(pool.spec.os(), hardware, b.phase.version));
+            (name.as_ref().and_then(|name| from_parameter(b, name)), name)
+        }
+        Some(ScalarOr::Scalar(id)) => (Some(id.to_string()), None),
+        Some(ScalarOr::Long(ImageSearch { ssm: Some(name), .. })) => {
+            (from_parameter(b, name.as_str()), Some(name.to_string()))
+        }
+        Some(ScalarOr::Long(ImageSearch { name, owner, .. })) => {
+            let (name, owner) = (name.clone().unwrap_or_default(), owner.clone().unwrap_or_default());
+            let (source, what) =
+                (format!("{owner}/{name}"), format!("image of {owner} named {name} in {}", b.file.region));
+            (
+                b.the_one(&at, b.facts.get(Images::Newest { name, owner }), &what, |it| it.id.clone())
+                    .map(|it| it.id.clone()),
+                Some(source),
+            )
+        }
+    };
+    let id = keep(b, pool, template, source.as_deref(), id);
+    let described = id.as_ref().filter(|_| pool.spec.image.is_some()).and_then(|id| {
+        b.the_one(
+            &at,
+            b.facts.get(Images::Id(id.clone())),
+            &format!("image {id} in {}", b.file.region),
+            |it| it.id.clone(),
+        )
+    });
+    if described.zip(hardware).is_some_and(|(image, hardware)| image.is_arm != hardware.is_arm) {
+        b.fail(&at, "this image and the instance types are of different architectures");
+    }
+    let id = id.unwrap_or(PLACEHOLDER.into());
+    Some(Chosen {
+        stamp: source.map(|source| format!("{id}@{source}")),
+        id,
+        root_device: described.map(|it| it.root_device.clone()),
+    })
+}
+
+/// The image that this source gave last time, unless the newest is asked for.
+fn keep(
+    b: &mut Builder,
+    pool: &Pool,
+    template: &Address,
+    source: Option<&str>,
+    newest: Option<String>,
+) -> Option<String> {
+    let stamp = b
+        .inventory
+        .get::<LaunchTemplate>(template)
+        .and_then(|live| live.config.image_source.as_ref()?.split_once('@'));
+    match stamp {
+        Some((id, from)) if Some(from) == source && !b.refresh_versions => {
+            if let Some(newest) = newest.filter(|newest| newest != id) {
+                b.graph.note(
+                    &pool.address,
+                    format!("the image {newest} is available; --refresh-versions moves to it"),
+                );
+            }
+            Some(id.to_owned())
+        }
+        _ => newest,
+    }
+}
+
+/// The release that a managed group must have. None leaves it as it is.
+pub fn release(
+    b: &mut Builder,
+    pool: &Pool,
+    address: &Address,
+    hardware: Option<Hardware>,
+) -> Option<String> {
+    if let Some(pinned) = &pool.spec.release {
+        return (!b.phase.is_stopover).then(|| pinned.clone());
+    }
+    let leaf = match pool.spec.os() {
+        Os::Al2023 => "release_version",
+        Os::Bottlerocket => "image_version",
+        _ => return None,
+    };
+    let name = parameter(pool.spec.os(), hardware?, b.phase.version).replace("image_id", leaf);
+    let newest = b.facts.get(Parameter(name))?.first()?.reveal()?;
+    let live = &b.inventory.get::<NodeGroup>(address)?.config;
+    if live.version != Some(b.phase.version.to_string()) || live.release.as_deref() == Some(newest) {
+        return None;
+    }
+    if !b.refresh_versions {
+        b.graph.note(
+            &pool.address,
+            format!("the image release {newest} is available; --refresh-versions moves to it"),
+        );
+    }
+    b.refresh_versions.then(|| newest.to_owned())
+}

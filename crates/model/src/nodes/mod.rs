@@ -1,0 +1,76 @@
+//! Node groups. One description makes managed or self-managed groups, one in all or one for each subnet.
+
+mod bottlerocket;
+mod groups;
+mod image;
+mod role;
+mod scaling;
+mod template;
+mod user_data;
+
+use eksact_engine::Address;
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::NodeGroup;
+
+use crate::Builder;
+use crate::builder::Tags;
+use crate::cluster::Handle;
+use crate::network::{Network, Placement, Tier};
+
+/// One entry of `nodeGroups`, and what surrounds it.
+struct Pool<'a> {
+    key: &'a str,
+    spec: &'a NodeGroup,
+    at: KeyPath,
+    address: Address,
+    subnets: Vec<&'a Placement>,
+    /// The platform's and the group's.
+    tags: Tags,
+    network: &'a Network,
+    cluster: &'a Handle,
+}
+
+impl Pool<'_> {
+    fn is_public(&self) -> bool {
+        self.subnets.iter().all(|subnet| subnet.tier == Tier::Public)
+    }
+
+    /// For the instances and their volumes, and the Auto Scaling group that passes them on.
+    fn node_tags(&self, b: &Builder) -> Tags {
+        let mut tags = self.tags.clone();
+        tags.entry("Name".into()).or_insert_with(|| format!("{}-{}", b.file.name, self.key).into());
+        tags
+    }
+}
+
+pub fn add(b: &mut Builder, network: &Network, cluster: &Handle) {
+    let hardware = image::all_hardware(b);
+    for (key, spec) in &b.file.node_groups {
+        let at = KeyPath::from("nodeGroups").key(key);
+        let subnets = network.choose(b, &at.key("subnets"), spec.subnets.as_ref());
+        let (address, tags) =
+            (Address::from("nodeGroups").join(key), b.tags_with(&at.key("tags"), &spec.tags));
+        let pool = Pool { key: key.as_str(), spec, at, address, subnets, tags, network, cluster };
+        check_placement(b, &pool);
+        let role = role::add(b, &pool);
+        let machine = template::add(b, &pool, &role, hardware);
+        groups::add(b, &pool, &role, &machine);
+    }
+}
+
+fn check_placement(b: &mut Builder, pool: &Pool) {
+    let is_private = pool.subnets.iter().all(|subnet| subnet.tier == Tier::Private);
+    b.parts.has_private_compute |= is_private;
+    if !b.is_informed() {
+        return;
+    }
+    if !is_private && !pool.is_public() {
+        b.fail(pool.at.key("subnets"), "a group's subnets must be all private or all public");
+    } else if is_private && pool.spec.public_address == Some(true) {
+        b.fail_with(
+            pool.at.key("publicAddress"),
+            "a public address is of no use in a private subnet",
+            "add `subnets: public`",
+        );
+    }
+}

@@ -1,0 +1,61 @@
+//! The role that a group's nodes run as.
+
+use eksact_aws::Arn;
+use eksact_aws::iam::{InstanceProfile, Role};
+use eksact_engine::{Address, Late, Ref};
+use eksact_spec::platform::NodeFamily;
+
+use super::Pool;
+use crate::Builder;
+use crate::builder::Identity;
+use crate::identity::access;
+use crate::identity::roles::{self, Wish};
+
+pub struct NodeRole {
+    pub identity: Identity,
+    /// For a self-managed group whose template is ours.
+    pub profile: Option<Late<Arn>>,
+    /// The access entry that must be there before a self-managed node starts.
+    pub entry: Option<Address>,
+}
+
+/// Groups share a role unless they add policies. Managed and self-managed ones never share, since
+/// EKS removes a role's access entry with the last managed group that uses it.
+pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
+    let spec = pool.spec;
+    let (family, suffix) =
+        if spec.os().is_windows() { (NodeFamily::Windows, "-windows") } else { (NodeFamily::Linux, "") };
+    let shared = format!("{}{suffix}", if spec.is_managed() { "nodes" } else { "self-managed-nodes" });
+    let (home, purpose) = match spec.role.is_none() && spec.iam_policies.is_empty() {
+        true => (Address::from("iam").join(&shared), shared),
+        false => (pool.address.join(shared), format!("{}-nodes", pool.key)),
+    };
+    let (identity, name, entry) = match &spec.role {
+        Some(given) => {
+            let role = b.role(&pool.at.key("role"), given).unwrap_or_default();
+            let name = Late::new(role.arn.known().unwrap_or_default().name());
+            (role.clone(), name, access::address_of(b, &role))
+        }
+        None => {
+            let wish = Wish::for_nodes(b, spec.os().is_windows()).with(b, &pool.at, &spec.iam_policies);
+            (roles::add(b, &home, &purpose, wish), Ref::<Role>::to(home.clone()).id(), home.join("access"))
+        }
+    };
+    b.output(format!("nodeGroups.{}.roleArn", pool.key), identity.arn.clone());
+    if spec.is_managed() {
+        return NodeRole { identity, profile: None, entry: None };
+    }
+    let entry = access::admit_nodes(b, &pool.at.key("role"), pool.cluster, &entry, &identity, family)
+        .then_some(entry);
+    let profile = spec.launch_template.is_none().then(|| {
+        let address = home.join("profile");
+        if b.graph.get::<InstanceProfile>(&address).is_none() {
+            b.add(
+                &address,
+                InstanceProfile { name: b.name(&address, &purpose), path: roles::path(b), role: Some(name) },
+            );
+        }
+        Ref::to(address).get(InstanceProfile::ARN)
+    });
+    NodeRole { identity, profile, entry }
+}

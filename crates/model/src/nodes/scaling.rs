@@ -1,0 +1,160 @@
+//! How big a group is, and what changes that: schedules, alarms and hooks.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::compute::{
+    ASLEEP, CpuAlarm, GroupSettings, Hook, ManagedScalingGroup, ScalingGroup, ScalingPolicy, Schedule, Size,
+};
+use eksact_aws::eks::NodeGroup;
+use eksact_engine::{Address, Ref};
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::{self, HookResult, LifecycleHook, Process, Transition};
+
+use super::Pool;
+use crate::Builder;
+
+pub struct Sizing {
+    /// The file's bounds, and the size to start or wake at.
+    pub size: Size,
+    /// A schedule or `eksact sleep` has emptied it, and the file agrees.
+    pub is_asleep: bool,
+    /// It was emptied, and nothing in the file explains that any more.
+    pub must_wake: bool,
+}
+
+/// The address of our settings on a managed group's Auto Scaling group.
+pub fn overlay(group: &Address) -> Address {
+    group.join("scalingGroup")
+}
+
+pub fn wake_to(spec: &platform::NodeGroup) -> i32 {
+    let bounds = spec.bounds();
+    let default = bounds.initial.unwrap_or_default().max(bounds.min).max(1).min(bounds.max);
+    spec.sleep.as_ref().and_then(|sleep| sleep.wake_to).unwrap_or(default).into()
+}
+
+fn bounds(spec: &platform::NodeGroup) -> Size {
+    let bounds = spec.bounds();
+    Size {
+        min: bounds.min.into(),
+        max: bounds.max.into(),
+        desired: bounds.initial.unwrap_or(bounds.min).into(),
+    }
+}
+
+/// `siblings` are all of the groups that the pool now has.
+pub fn sizing(b: &Builder, pool: &Pool, address: &Address, siblings: &[Address]) -> Sizing {
+    let (inventory, spec) = (b.inventory, pool.spec);
+    // EKS may be slow to report what a scaler did, so the Auto Scaling group's own word comes first.
+    let managed = |address: &Address| {
+        let overlay = inventory.get::<ManagedScalingGroup>(&overlay(address));
+        let size = overlay
+            .and_then(|live| live.config.size)
+            .or(inventory.get::<NodeGroup>(address).map(|live| live.config.size))?;
+        Some((size, overlay.is_some_and(|live| live.tags.contains_key(ASLEEP))))
+    };
+    let plain = |address: &Address| {
+        inventory.get::<ScalingGroup>(address).map(|live| (live.config.size, live.tags.contains_key(ASLEEP)))
+    };
+    let mut size = bounds(spec);
+    let Some((live, is_put_to_sleep)) = (if spec.is_managed() { managed(address) } else { plain(address) })
+    else {
+        // It takes its share of the nodes of the groups that it replaces.
+        let is_going = |(other, is_managed): &(&Address, bool)| {
+            other.is_within(&pool.address) && (*is_managed != spec.is_managed() || !siblings.contains(other))
+        };
+        let all = inventory
+            .ours::<NodeGroup>()
+            .map(|(at, _)| (at, true))
+            .chain(inventory.ours::<ScalingGroup>().map(|(at, _)| (at, false)));
+        let going = all
+            .filter(is_going)
+            .filter_map(|(at, is_managed)| if is_managed { managed(at) } else { plain(at) });
+        let nodes = going
+            .fold(0_usize, |sum, (size, _)| sum.saturating_add(size.desired.try_into().unwrap_or_default()));
+        let share = nodes.div_ceil(siblings.len().max(1)).try_into().unwrap_or(i32::MAX);
+        size.desired = size.bound(size.desired.max(share));
+        return Sizing { size, is_asleep: false, must_wake: false };
+    };
+    let is_empty = live.max == 0 && size.max > 0;
+    let is_asleep = is_empty && (is_put_to_sleep || spec.sleep.is_some());
+    size.desired = size.bound(if is_empty { wake_to(spec) } else { live.desired });
+    Sizing { size, is_asleep, must_wake: is_empty && !is_asleep }
+}
+
+pub fn settings(b: &mut Builder, pool: &Pool) -> GroupSettings {
+    let (spec, at) = (pool.spec, &pool.at);
+    let mut settings = GroupSettings {
+        target_groups: b.each(&at.key("targetGroups"), &spec.target_groups, Builder::target_group),
+        hooks: spec
+            .lifecycle_hooks
+            .iter()
+            .map(|(name, it)| (name.to_string(), hook(b, &at.key("lifecycleHooks").key(name), it)))
+            .collect(),
+        ..GroupSettings::default()
+    };
+    let default = Vec::from_iter((!spec.is_managed()).then_some(Process::AzRebalance));
+    let name = |process: &Process| {
+        if *process == Process::AzRebalance { "AZRebalance".into() } else { format!("{process:?}") }
+    };
+    settings.suspended = spec.suspended_processes.as_ref().unwrap_or(&default).iter().map(name).collect();
+    if let Some(sleep) = &spec.sleep {
+        let time_zone = sleep.time_zone.as_ref().map_or("Etc/UTC", |zone| &zone.0);
+        let actions = [
+            ("eksact-sleep", &sleep.from, Size::default()),
+            ("eksact-wake", &sleep.until, Size { desired: wake_to(spec), ..bounds(spec) }),
+        ];
+        let schedule = |(name, cron, size): (&str, &eksact_spec::values::Cron, Size)| {
+            (name.to_owned(), Schedule { cron: cron.0.clone(), time_zone: time_zone.into(), size })
+        };
+        settings.schedules = actions.map(schedule).into();
+    }
+    if let Some(cpu) = &spec.scale_on_cpu {
+        let (step, cooldown_seconds) =
+            (i32::from(cpu.step.unwrap_or(1)), cpu.cooldown.map_or(300, |it| it.0));
+        let policy =
+            |name: &str, step| (name.to_owned(), ScalingPolicy { step, cooldown_seconds, arn: None });
+        settings.policies =
+            BTreeMap::from([policy(ScalingGroup::SCALE_OUT, step), policy(ScalingGroup::SCALE_IN, -step)]);
+    }
+    settings
+}
+
+fn hook(b: &mut Builder, at: &KeyPath, hook: &LifecycleHook) -> Hook {
+    Hook {
+        transition: format!(
+            "autoscaling:EC2_INSTANCE_{}",
+            if hook.on == Transition::Launch { "LAUNCHING" } else { "TERMINATING" }
+        ),
+        timeout_seconds: hook.timeout.map_or(300, |it| it.0),
+        default_result: if hook.default_result == Some(HookResult::Abandon) { "ABANDON" } else { "CONTINUE" }
+            .into(),
+        notify: hook.notify.as_ref().and_then(|target| b.known(&at.key("notify"), target)),
+        role: hook
+            .role
+            .as_ref()
+            .and_then(|role| b.role(&at.key("role"), role)?.arn.known())
+            .map(String::from),
+        metadata: hook.metadata.clone(),
+    }
+}
+
+pub fn add_alarms(b: &mut Builder, pool: &Pool, group: &Ref<ScalingGroup>, name: &str) {
+    let Some(cpu) = &pool.spec.scale_on_cpu else { return };
+    for (key, is_high, percent, action) in [
+        ("high", true, cpu.at_least, ScalingGroup::SCALE_OUT_ARN),
+        ("low", false, cpu.at_most, ScalingGroup::SCALE_IN_ARN),
+    ] {
+        let address = group.address.join("scaleOnCpu").join(key);
+        let alarm = CpuAlarm {
+            name: b.name(&address, &format!("cpu-{key}-{name}")),
+            group: group.id(),
+            is_high,
+            percent: percent.to_string(),
+            period_seconds: cpu.period().0,
+            periods: cpu.periods.unwrap_or(2).into(),
+            actions: [group.get(action)].into(),
+        };
+        b.graph.add(address, alarm, pool.tags.clone());
+    }
+}

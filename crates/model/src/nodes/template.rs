@@ -1,0 +1,149 @@
+//! What a node is launched from: a launch template of ours, or the user's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_aws::compute::{Disk, LaunchTemplate};
+use eksact_aws::eks::TemplateUse;
+use eksact_aws::lookup::{Hardware, InstanceTypes, Templates};
+use eksact_engine::Late;
+use eksact_spec::platform::{Os, TemplateVersion, VolumeType};
+use eksact_spec::values::ScalarOr;
+
+use super::image::{self, Catalogue};
+use super::role::NodeRole;
+use super::{Pool, user_data};
+use crate::builder::PLACEHOLDER;
+use crate::network::security_groups;
+use crate::{Builder, cluster};
+
+pub struct Machine {
+    pub template: TemplateUse,
+    /// Empty if the template names the type of a managed group.
+    pub instance_types: Vec<String>,
+    pub hardware: Option<Hardware>,
+    pub has_image: bool,
+}
+
+pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, catalogue: Option<&Catalogue>) -> Machine {
+    let spec = pool.spec;
+    match &spec.launch_template {
+        Some(ScalarOr::Scalar(name)) => return given(b, pool, name, None, catalogue),
+        Some(ScalarOr::Long(TemplateVersion { name, version })) => {
+            return given(b, pool, name, *version, catalogue);
+        }
+        None => {}
+    }
+    let (address, instance_types) = (pool.address.join("launchTemplate"), image::instance_types(spec));
+    let hardware = image::hardware(b, pool, &instance_types, catalogue);
+    let image = image::choose(b, pool, &address, hardware);
+    // EKS attaches its group only where a template lists none, so it is always listed.
+    let mut groups: BTreeSet<_> = security_groups::find_all(b, pool.network, &pool.at, &spec.security_groups);
+    groups.extend((spec.cluster_security_group != Some(false)).then(|| cluster::security_group(b)));
+    let (metadata, has_image) = (spec.metadata.clone().unwrap_or_default(), image.is_some());
+    let template = LaunchTemplate {
+        name: b.name(&address, pool.key),
+        disks: disks(b, pool, image.as_ref().and_then(|image| image.root_device.clone())),
+        image_source: image.as_ref().and_then(|image| image.stamp.clone()),
+        image: image.map(|image| image.id),
+        key_pair: spec.ssh_key.clone(),
+        security_groups: groups,
+        public_address: spec.public_address.or(pool.is_public().then_some(true)),
+        instance_profile: role.profile.clone(),
+        requires_tokens: metadata.require_tokens.unwrap_or(true),
+        hop_limit: metadata.hop_limit.unwrap_or(1).into(),
+        detailed_monitoring: spec.monitoring.unwrap_or(spec.needs_monitoring()),
+        user_data: user_data::of(b, pool, has_image),
+        node_tags: pool.node_tags(b),
+    };
+    let added = b.graph.add(address, template, pool.tags.clone());
+    let (version, revision) = (added.get(LaunchTemplate::VERSION), Some(added.get(LaunchTemplate::REVISION)));
+    Machine {
+        template: TemplateUse { id: added.id(), version, revision },
+        instance_types,
+        hardware,
+        has_image,
+    }
+}
+
+fn given(
+    b: &mut Builder,
+    pool: &Pool,
+    name: &str,
+    version: Option<u32>,
+    catalogue: Option<&Catalogue>,
+) -> Machine {
+    let at = pool.at.key("launchTemplate");
+    let what = format!(
+        "launch template {name}{} in {}",
+        version.map(|it| format!(" with a version {it}")).unwrap_or_default(),
+        b.file.region
+    );
+    let found = b.the_one(&at, b.facts.get(Templates { template: name.into(), version }), &what, |it| {
+        it.id.to_string()
+    });
+    let (own_type, has_image) =
+        (found.and_then(|it| it.instance_type.clone()), found.is_some_and(|it| it.has_image));
+    let (mut instance_types, mut catalogue) = (image::instance_types(pool.spec), catalogue);
+    match (&own_type, pool.spec.instance_types.is_some()) {
+        (Some(own), false) => {
+            (instance_types, catalogue) =
+                (vec![own.clone()], b.facts.get(InstanceTypes([own.clone()].into())))
+        }
+        (Some(own), true) if pool.spec.is_managed() => b.fail(
+            pool.at.key("instanceTypes"),
+            format!("the launch template names {own}, and EKS does not allow both"),
+        ),
+        _ => {}
+    }
+    if found.is_some() && !has_image && !pool.spec.is_managed() {
+        b.fail(&at, "this template names no image, which a self-managed group needs");
+    }
+    let needs_eks_image = [
+        ("release", pool.spec.release.is_some()),
+        ("os", pool.spec.os.is_some() && !pool.spec.os().is_windows()),
+    ];
+    for (key, _) in needs_eks_image.into_iter().filter(|(_, is_set)| has_image && *is_set) {
+        b.fail(pool.at.key(key), "the launch template names its own image");
+    }
+    let hardware = image::hardware(b, pool, &instance_types, catalogue);
+    if own_type.is_some() && pool.spec.is_managed() {
+        instance_types.clear();
+    }
+    let (id, version) = found.map_or((PLACEHOLDER, PLACEHOLDER), |it| (it.id.as_ref(), &it.version));
+    Machine {
+        template: TemplateUse { id: Late::new(id), version: Late::new(version), revision: None },
+        instance_types,
+        hardware,
+        has_image,
+    }
+}
+
+fn disks(b: &mut Builder, pool: &Pool, root_device: Option<String>) -> BTreeMap<String, Disk> {
+    let (spec, os) = (pool.spec.disk.clone().unwrap_or_default(), pool.spec.os());
+    let at = pool.at.key("disk");
+    let least = if os.is_windows() { 50 } else { 20 };
+    if pool.spec.image.is_none() && spec.size_gib.is_some_and(|size| size < least) {
+        b.fail(at.key("sizeGiB"), format!("the image needs at least {least} GiB"));
+    }
+    let disk = Disk {
+        size_gib: spec.size_gib.map(i32::from),
+        volume_type: match spec.volume_type.unwrap_or(VolumeType::Gp3) {
+            VolumeType::Gp2 => "gp2",
+            VolumeType::Gp3 => "gp3",
+            VolumeType::Io1 => "io1",
+            VolumeType::Io2 => "io2",
+        }
+        .into(),
+        iops: spec.iops.and_then(|iops| iops.try_into().ok()),
+        throughput: spec.throughput.map(i32::from),
+        is_encrypted: spec.encrypted.unwrap_or(true),
+        key: spec.kms_key.as_ref().and_then(|key| b.key(&at.key("kmsKey"), key)),
+    };
+    let root = root_device.unwrap_or_else(|| if os.is_windows() { "/dev/sda1" } else { "/dev/xvda" }.into());
+    if os == Os::Bottlerocket {
+        let system =
+            Disk { size_gib: None, volume_type: "gp3".into(), iops: None, throughput: None, ..disk.clone() };
+        return [(root, system), ("/dev/xvdb".into(), disk)].into();
+    }
+    [(root, disk)].into()
+}
