@@ -103,7 +103,8 @@ impl Graph {
     pub fn add<K: Kind>(&mut self, address: Address, config: K, tags: BTreeMap<String, Text>) -> Ref<K> {
         let fields = config.fields().shared(marks::TAGS, tags);
         let dependencies = fields.texts().flat_map(Text::sources).cloned().collect();
-        let node = Node { kind: K::INFO, config: Arc::new(config), fields, dependencies, awaits_health: true };
+        let node =
+            Node { kind: K::INFO, config: Arc::new(config), fields, dependencies, awaits_health: true };
         if self.nodes.insert(address.clone(), node).is_some() {
             self.duplicates.push(address.clone());
         }
@@ -157,8 +158,9 @@ impl Graph {
         let mut order = Vec::new();
         let mut rest: Vec<_> = self.nodes.iter().collect();
         while !rest.is_empty() {
-            let (ready, waiting): (Vec<_>, Vec<_>) =
-                rest.into_iter().partition(|(_, node)| node.dependencies.iter().all(|on| placed.contains(on)));
+            let (ready, waiting): (Vec<_>, Vec<_>) = rest
+                .into_iter()
+                .partition(|(_, node)| node.dependencies.iter().all(|on| placed.contains(on)));
             if ready.is_empty() {
                 return Err(waiting.into_iter().map(|(address, _)| address.clone()).collect());
             }

@@ -9,6 +9,8 @@ mod graph;
 mod observe;
 mod plan;
 mod resource;
+#[cfg(test)]
+mod tests;
 
 pub use apply::{Context, Entry, Event, Executor, Hooks, Outcome, Pace, Report};
 pub use failure::{Failure, Outlook, Result};

@@ -78,7 +78,11 @@ impl Context {
         let mut entries: Vec<_> = changes
             .filter_map(|change| {
                 let value = Some(&change.after).filter(|value| **value != Value::Null);
-                Some(Entry { key: change.key.as_ref()?.reveal()?, exists: change.before != Value::Null, value })
+                Some(Entry {
+                    key: change.key.as_ref()?.reveal()?,
+                    exists: change.before != Value::Null,
+                    value,
+                })
             })
             .collect();
         entries.sort_by_key(|entry| entry.value.is_none());

@@ -23,9 +23,13 @@ pub struct Event {
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Outcome {
     Started,
-    Waiting { reason: String },
+    Waiting {
+        reason: String,
+    },
     Done,
-    Failed { failure: Failure },
+    Failed {
+        failure: Failure,
+    },
     /// Not started, because something that it needs failed or the run was stopped.
     Skipped,
 }
@@ -33,7 +37,14 @@ pub enum Outcome {
 impl Event {
     pub(super) fn new(step: &Step, outcome: Outcome, elapsed: Duration) -> Self {
         let (address, id) = (step.address.clone(), step.id.clone().filter(|_| !step.action.creates()));
-        Self { address, kind: step.kind.name, action: step.action, id, seconds: elapsed.as_secs_f64(), outcome }
+        Self {
+            address,
+            kind: step.kind.name,
+            action: step.action,
+            id,
+            seconds: elapsed.as_secs_f64(),
+            outcome,
+        }
     }
 
     pub(super) fn started(step: &Step) -> Self {
@@ -59,7 +70,14 @@ impl Report {
         self.skipped += later.skipped;
     }
 
-    pub(super) fn end(&mut self, hooks: &dyn Hooks, step: &Step, outcome: Outcome, id: Option<String>, elapsed: Duration) {
+    pub(super) fn end(
+        &mut self,
+        hooks: &dyn Hooks,
+        step: &Step,
+        outcome: Outcome,
+        id: Option<String>,
+        elapsed: Duration,
+    ) {
         match &outcome {
             Outcome::Done => self.done.push(step.action),
             Outcome::Failed { failure } => self.failures.push((step.address.clone(), failure.clone())),

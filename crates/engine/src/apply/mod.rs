@@ -2,6 +2,7 @@
 
 mod context;
 mod events;
+mod patience;
 mod poller;
 mod worker;
 
@@ -55,7 +56,12 @@ pub struct Pace {
 impl Default for Pace {
     fn default() -> Self {
         let seconds = Duration::from_secs;
-        Self { first_poll: Duration::from_millis(100), slowest_poll: seconds(3), listing_lag: seconds(30), consistency: seconds(300) }
+        Self {
+            first_poll: Duration::from_millis(100),
+            slowest_poll: seconds(3),
+            listing_lag: seconds(30),
+            consistency: seconds(300),
+        }
     }
 }
 
@@ -78,18 +84,30 @@ impl Executor<'_> {
     /// `record` is kept up to date with what the stage creates and deletes.
     pub async fn run(&self, stage: &PlannedStage, record: &mut Record) -> Report {
         let (mut tasks, gate) = schedule(stage);
-        let pollers: BTreeMap<_, _> = self.registry.kinds().map(|kind| (kind.name, Poller::default())).collect();
+        let pollers: BTreeMap<_, _> =
+            self.registry.kinds().map(|kind| (kind.name, Poller::default())).collect();
+        let has_removals = stage.steps.iter().any(|step| step.action.is_removal());
         let mut outputs = stage.outputs.clone();
         let mut report = Report::default();
         let mut running = FuturesUnordered::<BoxFuture<_>>::new();
-        let mut ready: Vec<_> = (0..tasks.len()).filter(|index| tasks.get(*index).is_some_and(|task| task.waits_for == 0)).collect();
+        let mut ready: Vec<_> = (0..tasks.len())
+            .filter(|index| tasks.get(*index).is_some_and(|task| task.waits_for == 0))
+            .collect();
         loop {
             while let Some(index) = ready.pop() {
-                let can_start = tasks.get(index).is_some_and(|task| !task.is_blocked) && !self.stop.is_cancelled();
+                let can_start =
+                    tasks.get(index).is_some_and(|task| !task.is_blocked) && !self.stop.is_cancelled();
                 match stage.steps.get(index) {
                     Some(step) if can_start => {
-                        let dependencies = stage.graph.nodes.get(&step.address).into_iter().flat_map(|node| &node.dependencies);
-                        let known = dependencies.filter_map(|on| Some((on.clone(), outputs.get(on)?.clone()))).collect();
+                        let dependencies = stage
+                            .graph
+                            .nodes
+                            .get(&step.address)
+                            .into_iter()
+                            .flat_map(|node| &node.dependencies);
+                        let known = dependencies
+                            .filter_map(|on| Some((on.clone(), outputs.get(on)?.clone())))
+                            .collect();
                         let worker = Worker::new(self, stage, step, &pollers, known);
                         self.hooks.event(Event::started(step));
                         running.push(Box::pin(async move {
@@ -97,9 +115,11 @@ impl Executor<'_> {
                             (index, async { worker?.run().await }.await, start.elapsed())
                         }));
                     }
-                    None if can_start && index == gate => running.push(Box::pin(async move {
-                        (index, self.hooks.before_removals().await.map(|()| None), Duration::ZERO)
-                    })),
+                    None if can_start && index == gate && has_removals => {
+                        running.push(Box::pin(async move {
+                            (index, self.hooks.before_removals().await.map(|()| None), Duration::ZERO)
+                        }))
+                    }
                     step => {
                         if let Some(step) = step {
                             report.end(self.hooks, step, Outcome::Skipped, None, Duration::ZERO);
@@ -112,7 +132,11 @@ impl Executor<'_> {
             release(&mut tasks, index, result.is_ok(), &mut ready);
             match (stage.steps.get(index), result) {
                 (Some(step), Ok(live)) => {
-                    if let Some(id) = step.id.as_ref().filter(|_| step.action.is_removal() || step.action == Action::Recreate) {
+                    if let Some(id) = step
+                        .id
+                        .as_ref()
+                        .filter(|_| step.action.is_removal() || step.action == Action::Recreate)
+                    {
                         record.remove(step.kind, id);
                     }
                     if let Some(live) = &live {
@@ -121,7 +145,9 @@ impl Executor<'_> {
                     }
                     report.end(self.hooks, step, Outcome::Done, live.map(|live| live.id.clone()), elapsed);
                 }
-                (Some(step), Err(failure)) => report.end(self.hooks, step, Outcome::Failed { failure }, None, elapsed),
+                (Some(step), Err(failure)) => {
+                    report.end(self.hooks, step, Outcome::Failed { failure }, None, elapsed)
+                }
                 (None, Err(failure)) => report.failures.push((Address::from("removals"), failure)),
                 (None, Ok(_)) => {}
             }
@@ -132,8 +158,11 @@ impl Executor<'_> {
 /// The tasks, with the steps first and at their own indexes, and the index of the gate.
 fn schedule(stage: &PlannedStage) -> (Vec<Task>, usize) {
     let steps = stage.steps.iter().enumerate();
-    let mut indexes: BTreeMap<_, _> =
-        steps.clone().filter(|(_, step)| !step.action.is_removal()).map(|(index, step)| (&step.address, index)).collect();
+    let mut indexes: BTreeMap<_, _> = steps
+        .clone()
+        .filter(|(_, step)| !step.action.is_removal())
+        .map(|(index, step)| (&step.address, index))
+        .collect();
     let mut count = stage.steps.len();
     for address in stage.graph.nodes.keys() {
         indexes.entry(address).or_insert_with(|| {

@@ -5,12 +5,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::context::Timer;
+use super::patience::Patience;
 use super::{Context, Event, Executor, Outcome, Poller};
 use crate::graph::Node;
 use crate::observe::{Driver, Observed};
 use crate::plan::{Diff, creation_tags, stale_bookkeeping};
 use crate::resource::Outputs;
-use crate::{Action, Change, Failure, Fields, Outlook, PlannedStage, Result, Scope, Status, Step, Tags, Value, marks};
+use crate::resource::marks::Owner;
+use crate::{
+    Action, Change, Failure, Fields, Outlook, PlannedStage, Result, Scope, Status, Step, Tags, Value, marks,
+};
+
+const NOT_OURS: &str = "it no longer has this platform's marks";
 
 pub(super) struct Worker<'a> {
     executor: &'a Executor<'a>,
@@ -19,8 +25,6 @@ pub(super) struct Worker<'a> {
     driver: &'a dyn Driver,
     poller: &'a Poller,
     cx: Context,
-    /// When failures with this code began.
-    failing_since: Option<(Instant, Option<String>)>,
     last_reason: String,
 }
 
@@ -43,7 +47,6 @@ impl<'a> Worker<'a> {
             driver: executor.registry.driver(step.kind)?,
             poller: pollers.get(step.kind.name).ok_or_else(|| Failure::new("no poller for this kind"))?,
             cx: Context { outputs, tags: Tags::new(), changes: Vec::new(), generation, awaits_health, timer },
-            failing_since: None,
             last_reason: String::new(),
         })
     }
@@ -52,12 +55,18 @@ impl<'a> Worker<'a> {
     pub async fn run(mut self) -> Result<Option<Arc<Observed>>> {
         let (step, poller) = (self.step, self.poller);
         let _turn = if step.kind.one_at_a_time { Some(poller.turn.lock().await) } else { None };
+        if self.executor.stop.is_cancelled() {
+            return Err(Failure::new("stopped before it began").hint("Run the same command again."));
+        }
+        // The wait for a turn is not this step's own time.
+        self.cx.timer.start = Instant::now();
         if let (Action::Recreate | Action::Retire | Action::Delete, Some(live)) = (step.action, &step.live) {
             self.remove(&live.id).await?;
         }
         let Some(node) = self.node else { return Ok(None) };
         let wanted = node.fields.resolve(&self.cx.outputs);
-        self.cx.tags = creation_tags(&self.executor.registry.platform, &step.address, step.generation, &wanted);
+        self.cx.tags =
+            creation_tags(&self.executor.registry.platform, &step.address, step.generation, &wanted);
         let id = match &step.id {
             Some(id) if !step.action.creates() => id.clone(),
             _ => self.create(node).await?,
@@ -66,6 +75,7 @@ impl<'a> Worker<'a> {
     }
 
     async fn create(&mut self, node: &Node) -> Result<String> {
+        let mut patience = Patience::default();
         loop {
             if self.step.kind.can_have_twins {
                 self.executor.hooks.intend(self.step.kind, &self.step.address).await?;
@@ -79,23 +89,36 @@ impl<'a> Worker<'a> {
             {
                 return Ok(id);
             }
-            self.tolerate(failure).await?;
+            self.tolerate(failure, &mut patience).await?;
         }
     }
 
     /// Looks for what a create call may have made, for as long as a listing can lag.
     async fn find_own_creation(&mut self, node: &Node) -> Result<Option<String>> {
         let name = node.config.name(self.step.generation);
-        let scope = Scope::Ours { names: name.iter().cloned().collect(), thorough: name.is_none() || self.step.kind.can_have_twins };
-        let since = Instant::now();
+        let scope = Scope::Ours {
+            names: name.iter().cloned().collect(),
+            thorough: name.is_none() || self.step.kind.can_have_twins,
+        };
+        let (since, mut patience) = (Instant::now(), Patience::default());
         loop {
             let is_last_look = since.elapsed() > self.executor.pace.listing_lag;
-            let found = self.driver.list(&scope).await?;
+            let found = match self.driver.list(&scope).await {
+                Ok(found) => found,
+                Err(failure) => {
+                    self.tolerate(failure, &mut patience).await?;
+                    continue;
+                }
+            };
             let mark = Some((&self.step.address, self.step.generation));
-            if let Some(ours) = found.iter().find(|live| live.mark() == mark && live.status != Status::Deleting) {
+            if let Some(ours) =
+                found.iter().find(|live| live.mark() == mark && live.status != Status::Deleting)
+            {
                 return Ok(Some(ours.id.clone()));
             }
-            if is_last_look || found.iter().any(|live| name.is_some() && live.name == name && live.mark().is_none()) {
+            if is_last_look
+                || found.iter().any(|live| name.is_some() && live.name == name && live.mark().is_none())
+            {
                 return Ok(None);
             }
             self.wait("checking whether the create call took effect").await?;
@@ -105,15 +128,28 @@ impl<'a> Worker<'a> {
     /// Reads, diffs and writes until the resource is as wanted.
     async fn converge(&mut self, node: &Node, wanted: &Fields, id: &str) -> Result<Arc<Observed>> {
         let mut written: Option<Instant> = None;
-        let mut seen = Instant::now();
+        let (mut seen, mut patience) = (Instant::now(), Patience::default());
+        let (is_new, pace) = (self.step.action.creates(), self.executor.pace);
         loop {
             let Some(live) = self.read(id).await? else {
+                if !is_new && seen.elapsed() > pace.listing_lag {
+                    return Err(changed_meanwhile("it no longer exists"));
+                }
                 self.await_consistency(seen, format!("{id} is not listed")).await?;
                 continue;
             };
+            if live.mark() != Some((&self.step.address, self.step.generation)) {
+                // The tags of a new resource can show later than the resource does.
+                if !is_new || live.owner != Owner::Unmarked {
+                    return Err(changed_meanwhile(NOT_OURS));
+                }
+                self.await_consistency(seen, format!("{id} does not show this platform's marks")).await?;
+                continue;
+            }
             seen = Instant::now();
             self.cx.changes = Diff::new(node, wanted, &live).changes;
-            let pending: BTreeSet<_> = self.cx.changes.iter().filter(|it| it.shows_in_cloud()).map(|it| it.field).collect();
+            let pending: BTreeSet<_> =
+                self.cx.changes.iter().filter(|it| it.shows_in_cloud()).map(|it| it.field).collect();
             let must_write = written.is_none() && !self.cx.changes.is_empty();
             match (&live.status, written) {
                 (Status::Failed(why), _) => {
@@ -123,8 +159,8 @@ impl<'a> Worker<'a> {
                 (Status::Deleting, _) => return Err(changed_meanwhile("it is being deleted")),
                 (Status::Busy(why), _) if node.awaits_health || !pending.is_empty() => self.wait(why).await?,
                 _ if must_write => match self.write(node, wanted, &live).await {
-                    Ok(()) => written = Some(Instant::now()),
-                    Err(failure) => self.tolerate(failure).await?,
+                    Ok(()) => (written, patience) = (Some(Instant::now()), Patience::default()),
+                    Err(failure) => self.tolerate(failure, &mut patience).await?,
                 },
                 (_, Some(since)) if !pending.is_empty() => {
                     let fields = Vec::from_iter(pending).join(", ");
@@ -133,7 +169,7 @@ impl<'a> Worker<'a> {
                 (Status::Degraded(why), _) if node.awaits_health => self.wait(why).await?,
                 _ => match self.finish_tags(wanted, &live, written.is_some()).await {
                     Ok(()) => return Ok(live),
-                    Err(failure) => self.tolerate(failure).await?,
+                    Err(failure) => self.tolerate(failure, &mut patience).await?,
                 },
             }
         }
@@ -142,10 +178,15 @@ impl<'a> Worker<'a> {
     /// Claims new entries in the ledgers, then makes the changes. A crash in between loses nothing.
     async fn write(&self, node: &Node, wanted: &Fields, live: &Observed) -> Result<()> {
         let is_allowed = |change: &&Change| {
-            !change.forces_replacement && change.refusal.is_none() && self.executor.approval.covers(self.step, change)
+            !change.forces_replacement
+                && change.refusal.is_none()
+                && self.executor.approval.covers(self.step, change)
         };
         if let Some(change) = self.cx.changes.iter().find(|change| !is_allowed(change)) {
-            return Err(changed_meanwhile(&format!("its {} differs in a way that the plan did not show", change.field)));
+            return Err(changed_meanwhile(&format!(
+                "its {} differs in a way that the plan did not show",
+                change.field
+            )));
         }
         let (mut set, _) = stale_bookkeeping(wanted, live);
         set.retain(|key, _| marks::is_ledger(key));
@@ -176,12 +217,14 @@ impl<'a> Worker<'a> {
     }
 
     async fn remove(&mut self, id: &str) -> Result<()> {
-        let (mut is_sent, mut was_deleting) = (false, false);
+        let (mut is_sent, mut was_deleting, mut patience) = (false, false, Patience::default());
         while let Some(live) = self.read(id).await? {
-            if live.mark() != self.step.live.as_ref().and_then(|planned| planned.mark()) {
-                return Err(changed_meanwhile("it no longer has this platform's marks"));
-            }
+            let is_ours = live.mark() == self.step.live.as_ref().and_then(|planned| planned.mark());
             match &live.status {
+                // Marks can go before the resource does, and a freed name can be taken at once.
+                status if !is_ours && *status != Status::Deleting => {
+                    return if is_sent || was_deleting { Ok(()) } else { Err(changed_meanwhile(NOT_OURS)) };
+                }
                 Status::Failed(why) if is_sent && was_deleting => {
                     return Err(Failure::new(format!("it could not be deleted: {why}")));
                 }
@@ -191,7 +234,7 @@ impl<'a> Worker<'a> {
                 }
                 _ => match self.driver.delete(&live).await {
                     Ok(()) => is_sent = true,
-                    Err(failure) => self.tolerate(failure).await?,
+                    Err(failure) => self.tolerate(failure, &mut patience).await?,
                 },
             }
         }
@@ -199,30 +242,26 @@ impl<'a> Worker<'a> {
     }
 
     async fn read(&mut self, id: &str) -> Result<Option<Arc<Observed>>> {
+        let mut patience = Patience::default();
         loop {
             match self.poller.read(self.driver, id).await {
                 Ok(live) => return Ok(live),
-                Err(failure) => self.tolerate(failure).await?,
+                Err(failure) => self.tolerate(failure, &mut patience).await?,
             }
         }
     }
 
     /// Pauses before another attempt, or returns the failure if another attempt cannot help.
-    async fn tolerate(&mut self, failure: Failure) -> Result<()> {
-        let patience = match failure.outlook {
-            Outlook::Final | Outlook::Exists => return Err(failure),
-            Outlook::Transient(patience) => patience,
-            Outlook::Ambiguous => self.executor.pace.listing_lag * 2,
-        };
-        let (since, code) = self.failing_since.take().filter(|(_, code)| *code == failure.code).unwrap_or((Instant::now(), failure.code.clone()));
-        self.failing_since = Some((since, code));
+    async fn tolerate(&mut self, failure: Failure, patience: &mut Patience) -> Result<()> {
         let reason = Failure { request_id: None, ..failure.clone() }.to_string();
-        if since.elapsed() > patience || self.wait(&reason).await.is_err() { Err(failure) } else { Ok(()) }
+        let goes_on = patience.allows(&failure, self.executor.pace) && self.wait(&reason).await.is_ok();
+        if goes_on { Ok(()) } else { Err(failure) }
     }
 
     async fn await_consistency(&mut self, since: Instant, what: String) -> Result<()> {
         if since.elapsed() > self.executor.pace.consistency {
-            return Err(Failure::new(what).hint("Something else may be changing it. Run `eksact plan` to see how it stands."));
+            return Err(Failure::new(what)
+                .hint("Something else may be changing it. Run `eksact plan` to see how it stands."));
         }
         self.cx.pause(&what).await
     }
@@ -238,5 +277,6 @@ impl<'a> Worker<'a> {
 }
 
 fn changed_meanwhile(what: &str) -> Failure {
-    Failure::new(format!("it has changed since the plan was made: {what}")).hint("Run the same command again for a new plan.")
+    Failure::new(format!("it has changed since the plan was made: {what}"))
+        .hint("Run the same command again for a new plan.")
 }

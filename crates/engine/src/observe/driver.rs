@@ -58,7 +58,8 @@ pub(crate) trait Driver: Send + Sync {
     fn info(&self) -> &'static KindInfo;
     fn list<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<Arc<Observed>>>>;
     fn create<'a>(&'a self, node: &'a Node, cx: &'a Context) -> BoxFuture<'a, Result<String>>;
-    fn update<'a>(&'a self, node: &'a Node, cx: &'a Context, live: &'a Observed) -> BoxFuture<'a, Result<()>>;
+    fn update<'a>(&'a self, node: &'a Node, cx: &'a Context, live: &'a Observed)
+    -> BoxFuture<'a, Result<()>>;
     fn delete<'a>(&'a self, live: &'a Observed) -> BoxFuture<'a, Result<()>>;
     fn retag<'a>(&'a self, live: &'a Observed, set: Tags, remove: Vec<String>) -> BoxFuture<'a, Result<()>>;
 }
@@ -82,10 +83,17 @@ impl<K: Kind> Driver for Bound<K> {
     }
 
     fn create<'a>(&'a self, node: &'a Node, cx: &'a Context) -> BoxFuture<'a, Result<String>> {
-        Box::pin(async move { Ok(typed::<K>(&*node.config)?.create(&self.api, cx).await?.as_ref().to_owned()) })
+        Box::pin(
+            async move { Ok(typed::<K>(&*node.config)?.create(&self.api, cx).await?.as_ref().to_owned()) },
+        )
     }
 
-    fn update<'a>(&'a self, node: &'a Node, cx: &'a Context, live: &'a Observed) -> BoxFuture<'a, Result<()>> {
+    fn update<'a>(
+        &'a self,
+        node: &'a Node,
+        cx: &'a Context,
+        live: &'a Observed,
+    ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move { typed::<K>(&*node.config)?.update(&self.api, cx, typed(&*live.typed)?).await })
     }
 

@@ -29,7 +29,8 @@ pub(crate) struct Observed {
 
 impl Observed {
     pub fn new<K: Kind>(live: Live<K>, platform: &Platform) -> Self {
-        let plain: BTreeMap<_, _> = live.tags.iter().filter(|(key, _)| !key.starts_with(marks::PREFIX)).collect();
+        let plain: BTreeMap<_, _> =
+            live.tags.iter().filter(|(key, _)| !key.starts_with(marks::PREFIX)).collect();
         Self {
             kind: K::INFO,
             id: live.id.as_ref().to_owned(),
@@ -90,7 +91,12 @@ impl Inventory {
         Self { platform, kinds, listings: BTreeMap::new(), marked: BTreeMap::new() }
     }
 
-    pub(crate) fn absorb(&mut self, kind: &'static KindInfo, scope: &Scope, found: Result<Vec<Arc<Observed>>>) {
+    pub(crate) fn absorb(
+        &mut self,
+        kind: &'static KindInfo,
+        scope: &Scope,
+        found: Result<Vec<Arc<Observed>>>,
+    ) {
         let listing = self.listings.entry(kind.name).or_default();
         listing.searched.extend(scope.named().iter().cloned());
         listing.thorough |= scope.is_thorough();
@@ -119,7 +125,9 @@ impl Inventory {
     /// All of ours of one kind, every generation, by address.
     pub fn ours<K: Kind>(&self) -> impl Iterator<Item = (&Address, &Live<K>)> {
         let of_kind = self.marked.iter().filter(|((kind, _), _)| *kind == K::INFO.name);
-        of_kind.flat_map(|((_, address), all)| all.iter().filter_map(move |live| Some((address, live.typed.downcast_ref()?))))
+        of_kind.flat_map(|((_, address), all)| {
+            all.iter().filter_map(move |live| Some((address, live.typed.downcast_ref()?)))
+        })
     }
 
     /// What the listing of one kind found that is not ours.
@@ -136,14 +144,18 @@ impl Inventory {
     }
 
     pub fn unread(&self) -> Vec<Unread> {
-        let failed = self.listings.iter().filter_map(|(kind, listing)| Some((*kind, listing.failure.clone()?)));
+        let failed =
+            self.listings.iter().filter_map(|(kind, listing)| Some((*kind, listing.failure.clone()?)));
         failed.map(|(kind, failure)| Unread { kind, failure }).collect()
     }
 
     /// The outputs of our newest usable resources.
     pub fn outputs(&self) -> Outputs {
         let newest = self.marked.iter().filter_map(|((_, address), all)| Some((address, all.last()?)));
-        newest.filter(|(_, live)| live.is_usable()).map(|(at, live)| (at.clone(), live.outputs.clone())).collect()
+        newest
+            .filter(|(_, live)| live.is_usable())
+            .map(|(at, live)| (at.clone(), live.outputs.clone()))
+            .collect()
     }
 
     /// `text` with the live outputs filled in.

@@ -2,6 +2,7 @@
 
 mod driver;
 mod inventory;
+mod ours;
 mod record;
 mod search;
 
@@ -9,5 +10,6 @@ pub(crate) use driver::Driver;
 pub use driver::Registry;
 pub(crate) use inventory::Observed;
 pub use inventory::{Inventory, Unread};
+pub(crate) use ours::Ours;
 pub use record::{Record, RecordEntry};
 pub use search::Search;

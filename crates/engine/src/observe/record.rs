@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Ours;
 use crate::{Address, Discovery, Inventory, KindInfo};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record(pub BTreeSet<RecordEntry>);
 
-/// A kind that is in use, or one resource of it. Part of the stored format.
+/// A kind that is in use, or one resource of it, which has no id until it is created. Part of the stored format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RecordEntry {
     pub kind: String,
@@ -20,23 +21,37 @@ pub struct RecordEntry {
 }
 
 impl Record {
-    /// What must be remembered of the resources that exist. What could not be read stays as it was.
+    /// What must be remembered of the resources that exist. What was not read stays as it was.
     pub fn of(inventory: &Inventory, previous: Option<&Self>) -> Self {
-        let unread = inventory.unread();
-        let kept = previous.iter().flat_map(|record| &record.0);
-        let mut record = Self(kept.filter(|entry| unread.iter().any(|it| it.kind == entry.kind)).cloned().collect());
-        for ((_, address), all) in &inventory.marked {
-            for live in all {
+        let was_read =
+            |kind: &str| inventory.listings.get(kind).is_some_and(|listing| listing.failure.is_none());
+        let entries = previous.iter().flat_map(|record| &record.0);
+        let mut record = Self(entries.filter(|entry| !was_read(&entry.kind)).cloned().collect());
+        let ours = Ours::new(inventory);
+        let witnessed = ours.witnessed(previous);
+        for (index, (address, live)) in ours.all.iter().enumerate() {
+            // The record is a witness, so marks that may be a copy must not be enough to enter it.
+            let searched = inventory.listings.get(live.kind.name).map(|listing| &listing.searched);
+            let was_named =
+                searched.zip(live.name.as_ref()).is_some_and(|(names, name)| names.contains(name));
+            if witnessed.contains(&index) || was_named {
                 record.add(live.kind, address, Some(live.id.clone()));
             }
         }
         record
     }
 
+    /// Without an id, notes that one is about to be created. With one, takes that note's place.
     pub(crate) fn add(&mut self, kind: &KindInfo, address: &Address, id: Option<String>) {
-        let id = id.filter(|_| kind.discovery != Discovery::Parent);
-        let address = id.as_ref().map(|_| address.clone());
-        self.0.insert(RecordEntry { kind: kind.name.to_owned(), address, id });
+        self.0.remove(&RecordEntry::new(kind, address, None));
+        self.0.insert(RecordEntry::new(kind, address, id));
+    }
+
+    /// Whether we made this resource, or were making one at its address when a run was cut short.
+    pub(crate) fn vouches_for(&self, kind: &KindInfo, address: &Address, id: &str) -> bool {
+        [Some(id.to_owned()), None]
+            .into_iter()
+            .any(|id| self.0.contains(&RecordEntry::new(kind, address, id)))
     }
 
     pub(crate) fn remove(&mut self, kind: &KindInfo, id: &str) {
@@ -45,5 +60,13 @@ impl Record {
 
     pub(crate) fn of_kind(&self, kind: &'static KindInfo) -> impl Iterator<Item = &RecordEntry> {
         self.0.iter().filter(|entry| entry.kind == kind.name)
+    }
+}
+
+impl RecordEntry {
+    fn new(kind: &KindInfo, address: &Address, id: Option<String>) -> Self {
+        let is_listed_whole = kind.discovery == Discovery::Parent;
+        let (address, id) = if is_listed_whole { (None, None) } else { (Some(address.clone()), id) };
+        Self { kind: kind.name.to_owned(), address, id }
     }
 }

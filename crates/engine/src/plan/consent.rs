@@ -71,24 +71,32 @@ pub struct Approval(BTreeSet<(Address, &'static str, Subject, Class)>);
 enum Subject {
     Creation,
     Removal,
+    /// A guarded class that the step has apart from its fields.
+    Hazard,
     Field(&'static str),
 }
 
 impl Approval {
     pub fn of(plan: &Plan) -> Self {
         let items = plan.steps().flat_map(|step| {
-            needs(step).into_iter().map(|(subject, class)| (step.address.clone(), step.kind.name, subject, class))
+            needs(step)
+                .into_iter()
+                .map(|(subject, class)| (step.address.clone(), step.kind.name, subject, class))
         });
         Self(items.collect())
     }
 
     /// The steps of `plan` that go beyond this approval.
     pub fn exceeded_by<'a>(&self, plan: &'a Plan) -> Vec<&'a Step> {
-        plan.steps().filter(|step| needs(step).into_iter().any(|(subject, class)| !self.has(step, subject, class))).collect()
+        plan.steps()
+            .filter(|step| needs(step).into_iter().any(|(subject, class)| !self.has(step, subject, class)))
+            .collect()
     }
 
     pub(crate) fn covers(&self, step: &Step, change: &Change) -> bool {
-        change.field == MARKS || step.action.creates() || self.has(step, Subject::Field(change.field), change.class)
+        change.field == MARKS
+            || step.action.creates()
+            || self.has(step, Subject::Field(change.field), change.class)
     }
 
     fn has(&self, step: &Step, subject: Subject, class: Class) -> bool {
@@ -101,18 +109,24 @@ impl Approval {
         let continues = class == Class::Replace
             && subject == Subject::Removal
             && Class::GUARDED.into_iter().any(|class| holds(subject, class));
-        holds(subject, class) || finishes || continues
+        // A change may turn out routine once the values that it rests on are known.
+        let is_milder = class == Class::Update
+            && Class::GUARDED.into_iter().chain([Class::Replace]).any(|class| holds(subject, class));
+        holds(subject, class) || finishes || continues || is_milder
     }
 }
 
 fn needs(step: &Step) -> Vec<(Subject, Class)> {
-    match step.action {
+    let mut needs = match step.action {
         Action::Create | Action::Replace => vec![(Subject::Creation, step.class)],
         Action::Recreate => vec![(Subject::Removal, step.class), (Subject::Creation, Class::Create)],
         Action::Retire | Action::Delete | Action::Vanish => vec![(Subject::Removal, step.class)],
-        Action::Update | Action::Wait => {
-            let changes = step.changes.iter().filter(|change| change.field != MARKS);
-            changes.map(|change| (Subject::Field(change.field), change.class)).collect()
-        }
-    }
+        Action::Update if step.class.is_guarded() => vec![(Subject::Hazard, step.class)],
+        Action::Update | Action::Wait => Vec::new(),
+    };
+    // Creating a resource covers its routine fields.
+    let is_own_subject = |change: &&Change| change.class.is_guarded() || !step.action.creates();
+    let changes = step.changes.iter().filter(|change| change.field != MARKS).filter(is_own_subject);
+    needs.extend(changes.map(|change| (Subject::Field(change.field), change.class)));
+    needs
 }

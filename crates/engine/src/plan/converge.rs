@@ -1,23 +1,37 @@
 //! Decides, for each resource in the graph, which live one it is and what must happen to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::sync::Arc;
 
 use super::{Action, Class, Diff, Plan, PlannedStage, Step};
 use crate::graph::Node;
-use crate::observe::Observed;
+use crate::observe::{Observed, Ours};
 use crate::resource::marks::{self, Owner};
 use crate::resource::{Outputs, Policy};
-use crate::{Address, Change, Fields, Inventory, Record, Replacement, Stage, Status, Text};
+use crate::{Address, Change, Fields, Graph, Inventory, Record, Replacement, Stage, Status, Text};
 
-/// The live resource that each node keeps, or deletes in its own step.
+/// The live resources that a node keeps, or deletes in its own step, by their marked address.
 pub(super) type Kept = BTreeMap<Address, Arc<Observed>>;
 
-pub(super) fn plan(stage: Stage, world: &Inventory, record: Option<&Record>, plan: &mut Plan) -> (PlannedStage, Kept) {
+pub(super) fn plan(
+    stage: Stage,
+    world: &Inventory,
+    record: Option<&Record>,
+    plan: &mut Plan,
+) -> (PlannedStage, Kept) {
     let Stage { title, graph } = stage;
     let mentioned = world.marked.values().flatten().flat_map(|live| live.mentions()).collect();
-    let mut planner =
-        Planner { world, record, mentioned, plan, steps: Vec::new(), outputs: Outputs::new(), kept: Kept::new() };
+    let mut planner = Planner {
+        graph: &graph,
+        world,
+        record,
+        mentioned,
+        plan,
+        steps: Vec::new(),
+        outputs: Outputs::new(),
+        kept: Kept::new(),
+    };
     planner.plan.notes.extend(graph.notes.iter().cloned());
     for address in &graph.duplicates {
         planner.plan.refuse(address, None, "two resources have this address".into(), "Rename one of them.");
@@ -33,8 +47,9 @@ pub(super) fn plan(stage: Stage, world: &Inventory, record: Option<&Record>, pla
         }
     }
     let Planner { mut steps, outputs, kept, .. } = planner;
-    for step in &mut steps {
-        if let Some((class, why)) = graph.hazards.get(&step.address) {
+    for step in steps.iter_mut().filter(|step| step.action != Action::Wait) {
+        let former = step.live.as_ref().and_then(|live| graph.hazards.get(live.mark()?.0));
+        if let Some((class, why)) = graph.hazards.get(&step.address).or(former) {
             (step.class, step.reason) = (*class, Some(why.clone()));
         }
     }
@@ -42,6 +57,7 @@ pub(super) fn plan(stage: Stage, world: &Inventory, record: Option<&Record>, pla
 }
 
 struct Planner<'a> {
+    graph: &'a Graph,
     world: &'a Inventory,
     record: Option<&'a Record>,
     /// Every string in a field of ours, to tell which of two twins is in use.
@@ -62,14 +78,24 @@ impl Planner<'_> {
         let wanted = node.fields.resolve(&self.outputs);
         self.check_ledgers(address, &wanted);
         let candidates = self.world.at(node.kind, address);
-        let best = candidates.iter().map(|live| (live, Diff::new(node, &wanted, live))).max_by_key(|(live, diff)| {
-            let generation = live.mark().map(|(_, generation)| generation);
-            let in_use = live.handles.iter().any(|handle| self.mentioned.contains(handle.as_str()));
-            (live.is_usable(), !diff.needs_another_resource(), generation, in_use, usize::MAX - diff.changes.len())
-        });
+        let best = candidates.iter().map(|live| (live, Diff::new(node, &wanted, live))).max_by_key(
+            |(live, diff)| {
+                let generation = live.mark().map(|(_, generation)| generation);
+                let in_use = live.handles.iter().any(|handle| self.mentioned.contains(handle.as_str()));
+                (
+                    live.is_usable(),
+                    !diff.needs_another_resource(),
+                    generation,
+                    in_use,
+                    usize::MAX - diff.changes.len(),
+                )
+            },
+        );
         match best {
             None => self.create(address, node, &wanted),
-            Some((live, diff)) if live.is_usable() && !diff.needs_another_resource() => self.keep(address, node, live, diff),
+            Some((live, diff)) if live.is_usable() && !diff.needs_another_resource() => {
+                self.keep(address, node, live, diff)
+            }
             Some((live, diff)) => self.replace(address, node, live, diff),
         }
     }
@@ -78,34 +104,53 @@ impl Planner<'_> {
         let recorded = self.record.iter().flat_map(|record| record.of_kind(node.kind));
         let ids: Vec<_> = recorded.filter(|entry| entry.address.as_ref() == Some(address)).collect();
         let was_ours = |live: &&Arc<Observed>| {
-            live.owner == Owner::Unmarked && live.is_usable() && ids.iter().any(|entry| entry.id.as_ref() == Some(&live.id))
+            live.owner == Owner::Unmarked
+                && live.is_usable()
+                && ids.iter().any(|entry| entry.id.as_ref() == Some(&live.id))
         };
         if let Some(live) = self.world.all(node.kind).find(was_ours) {
-            let message = format!("the {} {} was made for this platform but has lost its marks", node.kind.noun, live.id);
+            let message = format!(
+                "the {} {} was made for this platform but has lost its marks",
+                node.kind.noun, live.id
+            );
             self.plan.refuse(address, None, message, self.how_to_mark(address));
         }
-        let step = Step { changes: Diff::creation(wanted), ..Step::new(address, node.kind, Action::Create, None) };
+        let step =
+            Step { changes: Diff::creation(wanted), ..Step::new(address, node.kind, Action::Create, None) };
         self.add_creation(node, step);
     }
 
     fn keep(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, diff: Diff) {
         let mut outputs = live.outputs.clone();
-        outputs.retain(|name, _| !diff.changes.iter().any(|change| node.config.outdates(change).contains(name)));
+        outputs
+            .retain(|name, _| !diff.changes.iter().any(|change| node.config.outdates(change).contains(name)));
         self.outputs.insert(address.clone(), outputs);
         self.kept.insert(address.clone(), Arc::clone(live));
         self.report_foreign(address, &diff);
+        let has_predecessor = self.world.at(node.kind, address).len() > 1;
         let (action, reason) = match &live.status {
             _ if !diff.changes.is_empty() => (Action::Update, None),
             Status::Busy(reason) if node.awaits_health => (Action::Wait, Some(reason.clone())),
-            Status::Busy(reason) | Status::Degraded(reason) => return self.plan.note(address, reason.clone()),
+            // The old generation goes only once this one works, however many runs that takes.
+            Status::Degraded(reason) if node.awaits_health && has_predecessor => {
+                (Action::Wait, Some(reason.clone()))
+            }
+            Status::Busy(reason) | Status::Degraded(reason) => {
+                return self.plan.note(address, reason.clone());
+            }
             _ => return,
         };
-        self.steps.push(Step { reason, changes: diff.changes, ..Step::new(address, node.kind, action, Some(live)) });
+        self.steps.push(Step {
+            reason,
+            changes: diff.changes,
+            ..Step::new(address, node.kind, action, Some(live))
+        });
     }
 
     fn replace(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, diff: Diff) {
         let noun = node.kind.noun;
-        let refused: Vec<_> = diff.changes.iter().filter(|change| change.refusal.is_some() && live.is_usable()).collect();
+        let refused: Vec<_> =
+            diff.changes.iter().filter(|change| change.refusal.is_some() && live.is_usable()).collect();
         for change in &refused {
             self.refuse_change(address, change);
         }
@@ -125,8 +170,11 @@ impl Planner<'_> {
             (Replacement::DeleteFirst, _) if refused.is_empty() => step.class = node.kind.removal,
             _ => {
                 if refused.is_empty() {
-                    let message = step.reason.unwrap_or_else(|| format!("the {noun} would have to be replaced"));
-                    let hint = format!("The {noun} is never replaced. Delete it yourself, or destroy the platform, and apply again.");
+                    let message =
+                        step.reason.unwrap_or_else(|| format!("the {noun} would have to be replaced"));
+                    let hint = format!(
+                        "The {noun} is never replaced. Delete it yourself, or destroy the platform, and apply again."
+                    );
                     self.plan.refuse(address, None, message, hint);
                 }
                 // Plan the rest as if it stayed, so that one refusal does not look like many.
@@ -139,26 +187,63 @@ impl Planner<'_> {
             self.kept.insert(address.clone(), Arc::clone(live));
         }
         step.changes = diff.changes.into_iter().filter(|change| change.field != super::MARKS).collect();
-        step.changes.iter_mut().for_each(|change| change.class = change.class.min(Class::Replace));
         self.add_creation(node, step);
     }
 
-    fn add_creation(&mut self, node: &Node, step: Step) {
-        let name = node.config.name(step.generation);
-        let is_rival = |live: &&Arc<Observed>| name.is_some() && live.name == name && live.mark().is_none();
-        if let Some(rival) = self.world.all(node.kind).find(is_rival) {
-            let what = format!("the {} {}", node.kind.noun, name.as_deref().unwrap_or_default());
-            let (message, hint) = match &rival.owner {
-                Owner::Other(platform) => (format!("{what} belongs to the platform {platform}"), "Choose another name.".into()),
-                _ => (
-                    format!("{what} exists already and is not marked as this platform's"),
-                    format!("Choose another name, or remove it. {}", self.how_to_mark(&step.address)),
-                ),
-            };
-            self.plan.refuse(&step.address, None, message, hint);
+    fn add_creation(&mut self, node: &Node, mut step: Step) {
+        if let Some(name) = node.config.name(step.generation) {
+            let elsewhere = |live: &Observed| live.mark().is_none_or(|(address, _)| *address != step.address);
+            let mut rivals = self.world.all(node.kind).filter(|live| live.name.as_ref() == Some(&name));
+            if let Some(rival) = rivals.find(|live| elsewhere(live)) {
+                self.contest_name(&mut step, &name, rival);
+            }
         }
         self.outputs.insert(step.address.clone(), node.config.predict(step.generation).into_iter().collect());
         self.steps.push(step);
+    }
+
+    /// Removals come last, so a create could never succeed while one that is to go holds its name.
+    fn contest_name(&mut self, step: &mut Step, name: &str, rival: &Arc<Observed>) {
+        let what = format!("the {} {name}", step.kind.noun);
+        let (message, hint) = match &rival.owner {
+            Owner::Us { address, .. }
+                if step.action == Action::Create && self.can_go_first(address, rival) =>
+            {
+                self.kept.insert(address.clone(), Arc::clone(rival));
+                let class = if rival.status == Status::Deleting { Class::Replace } else { step.kind.removal };
+                let (reason, changes) =
+                    (format!("{what} was made for {address}"), mem::take(&mut step.changes));
+                let recreate = Step::new(&step.address, step.kind, Action::Recreate, Some(rival));
+                *step = Step { class, reason: Some(reason), changes, generation: 1, ..recreate };
+                return;
+            }
+            Owner::Us { address, .. } => (
+                format!("{what} is this platform's {address}"),
+                format!(
+                    "Choose another name, or keep it at {address}, or remove that in one apply and add this in the next."
+                ),
+            ),
+            Owner::Other(platform) => {
+                (format!("{what} belongs to the platform {platform}"), "Choose another name.".into())
+            }
+            Owner::Unmarked => (
+                format!("{what} exists already and is not marked as this platform's"),
+                format!("Choose another name, or remove it. {}", self.how_to_mark(&step.address)),
+            ),
+        };
+        self.plan.refuse(&step.address, None, message, hint);
+    }
+
+    /// Whether deleting it ahead of the other removals would lose no data and strand nothing.
+    fn can_go_first(&self, address: &Address, live: &Arc<Observed>) -> bool {
+        let ours = Ours::new(self.world);
+        let is_it = |index: usize| ours.all.get(index).is_some_and(|(_, other)| Arc::ptr_eq(other, live));
+        !self.graph.nodes.contains_key(address)
+            && !self.kept.contains_key(address)
+            && live.kind.removal != Class::DataLoss
+            && live.kind.replacement != Replacement::Never
+            && self.plan.unread.is_empty()
+            && !(0..ours.all.len()).any(|user| ours.links(user).any(is_it))
     }
 
     fn refuse_change(&mut self, address: &Address, change: &Change) {
@@ -166,13 +251,26 @@ impl Planner<'_> {
         let (field, before, after) = (change.field, show(&change.before), show(&change.after));
         let why = change.refusal.clone().unwrap_or_default();
         let texts = change.after.texts();
-        let is_new = |source: &&Address| self.steps.iter().any(|step| step.address == **source && step.action == Action::Create);
+        let is_new = |source: &&Address| {
+            self.steps.iter().any(|step| step.address == **source && step.action == Action::Create)
+        };
         match texts.iter().flat_map(|text| text.sources()).find(is_new) {
             Some(source) if change.before.reveal().is_some() => {
-                let message = format!("its {field} is {before}, which is not marked as this platform's {source}");
-                self.plan.refuse(address, Some(field), message, format!("{why} {}", self.how_to_mark(source)));
+                let message =
+                    format!("its {field} is {before}, which is not marked as this platform's {source}");
+                self.plan.refuse(
+                    address,
+                    Some(field),
+                    message,
+                    format!("{why} {}", self.how_to_mark(source)),
+                );
             }
-            _ => self.plan.refuse(address, Some(field), format!("{field} cannot change from {before} to {after}"), why),
+            _ => self.plan.refuse(
+                address,
+                Some(field),
+                format!("{field} cannot change from {before} to {after}"),
+                why,
+            ),
         }
     }
 
@@ -197,7 +295,12 @@ impl Planner<'_> {
             let count = field.value.entries().map_or(0, BTreeMap::len);
             if count > marks::LEDGER_CAPACITY {
                 let hint = format!("Give it at most {}.", marks::LEDGER_CAPACITY);
-                self.plan.refuse(address, Some(field.name), format!("it would have {count} {}", field.name), hint);
+                self.plan.refuse(
+                    address,
+                    Some(field.name),
+                    format!("it would have {count} {}", field.name),
+                    hint,
+                );
             }
         }
     }

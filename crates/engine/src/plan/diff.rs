@@ -1,6 +1,6 @@
 //! The one differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Serialize, Serializer};
 
@@ -62,7 +62,11 @@ impl Diff {
                     Verdict::Refuse(why) => change.refusal = Some(why),
                 }
             }
-            if change.after.is_secret() || marks::is_secret(&live.tags, change.field, change.key.as_ref()) {
+            // A change to a whole map shows every entry of it.
+            let entries = change.before.entries().into_iter().flat_map(BTreeMap::keys);
+            if change.after.is_secret()
+                || marks::is_secret(&live.tags, change.field, entries.chain(&change.key))
+            {
                 change.conceal_before();
             }
         }
@@ -95,15 +99,24 @@ impl Diff {
         let (before, after) = (live.fields.value(field.name).unwrap_or(&Value::Null), &field.value);
         let change = |key: Option<&Text>, before: Option<&Value>, after: Option<&Value>| Change {
             stamped: field.stamped,
-            ..Change::new(field.name, key, before.cloned().unwrap_or_default(), after.cloned().unwrap_or_default())
+            ..Change::new(
+                field.name,
+                key,
+                before.cloned().unwrap_or_default(),
+                after.cloned().unwrap_or_default(),
+            )
         };
         let whole = || change(None, Some(before), Some(after));
         match (field.policy, before.entries().zip(after.entries())) {
             _ if before == after => {}
             (Policy::Initial | Policy::Input, _) => {}
             (Policy::AtLeast, _) if dotted(after).is_some() && dotted(before) >= dotted(after) => {}
-            (Policy::Replace, _) => self.changes.push(Change { class: Class::Replace, forces_replacement: true, ..whole() }),
-            (Policy::Refuse(why), _) => self.changes.push(Change { refusal: Some(why.to_owned()), ..whole() }),
+            (Policy::Replace, _) => {
+                self.changes.push(Change { class: Class::Replace, forces_replacement: true, ..whole() })
+            }
+            (Policy::Refuse(why), _) => {
+                self.changes.push(Change { refusal: Some(why.to_owned()), ..whole() })
+            }
             (policy, Some((old, new))) => {
                 for key in new.keys().chain(old.keys()).collect::<BTreeSet<_>>() {
                     let is_ours = || marks::owns(&live.tags, field.name, &key.with_placeholders());
@@ -122,7 +135,17 @@ impl Diff {
 impl Change {
     fn new(field: &'static str, key: Option<&Text>, before: Value, after: Value) -> Self {
         let (class, key) = (Class::Update, key.cloned());
-        Self { field, key, before, after, class, forces_replacement: false, effect: None, refusal: None, stamped: false }
+        Self {
+            field,
+            key,
+            before,
+            after,
+            class,
+            forces_replacement: false,
+            effect: None,
+            refusal: None,
+            stamped: false,
+        }
     }
 
     fn conceal_before(&mut self) {
@@ -147,7 +170,12 @@ pub(crate) fn stale_bookkeeping(wanted: &Fields, live: &Observed) -> (Tags, Vec<
 }
 
 /// Every tag of a resource that has just been made from `wanted`.
-pub(crate) fn creation_tags(platform: &Platform, address: &Address, generation: u32, wanted: &Fields) -> Tags {
+pub(crate) fn creation_tags(
+    platform: &Platform,
+    address: &Address,
+    generation: u32,
+    wanted: &Fields,
+) -> Tags {
     let plain = wanted.value(marks::TAGS).and_then(Value::entries).into_iter().flatten();
     let spell = |value: &Value| value.texts().into_iter().map(Text::with_placeholders).collect();
     let mut tags: Tags = plain.map(|(key, value)| (key.with_placeholders(), spell(value))).collect();

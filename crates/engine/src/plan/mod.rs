@@ -109,14 +109,18 @@ impl Plan {
     /// Plans each stage against the world that the ones before it will have left.
     pub fn to_apply(stages: Vec<Stage>, inventory: &Inventory, record: Option<&Record>) -> Self {
         let mut plan = Self { unread: inventory.unread(), ..Self::default() };
-        let mut projected = None;
+        let (mut projected, mut record) = (None, record.cloned().unwrap_or_default());
         let last = stages.len().saturating_sub(1);
         for (index, stage) in stages.into_iter().enumerate() {
             let world = projected.as_ref().unwrap_or(inventory);
-            let (mut planned, kept) = converge::plan(stage, world, record, &mut plan);
-            prune::plan(&mut planned, &kept, world, record, false, &mut plan);
+            let (mut planned, kept) = converge::plan(stage, world, Some(&record), &mut plan);
+            prune::plan(&mut planned, &kept, world, Some(&record), false, &mut plan);
             if index < last {
                 projected = Some(project::after(&planned, &kept, world));
+                // What this stage makes will be in the record, so a later one may delete it.
+                for step in planned.steps.iter().filter(|step| step.action.creates()) {
+                    record.add(step.kind, &step.address, None);
+                }
             }
             plan.push(planned);
         }
@@ -128,7 +132,8 @@ impl Plan {
         let mut plan = Self { unread: inventory.unread(), ..Self::default() };
         graph.nodes.clear();
         graph.hazards.clear();
-        let mut planned = PlannedStage { title: "Destroy".into(), steps: Vec::new(), graph, outputs: Outputs::new() };
+        let mut planned =
+            PlannedStage { title: "Destroy".into(), steps: Vec::new(), graph, outputs: Outputs::new() };
         prune::plan(&mut planned, &converge::Kept::new(), inventory, record, true, &mut plan);
         plan.push(planned);
         plan
@@ -150,7 +155,13 @@ impl Plan {
         }
     }
 
-    fn refuse(&mut self, address: &Address, field: Option<&'static str>, message: String, hint: impl Into<String>) {
+    fn refuse(
+        &mut self,
+        address: &Address,
+        field: Option<&'static str>,
+        message: String,
+        hint: impl Into<String>,
+    ) {
         // Later stages meet the same obstacle again, and one obstacle has many symptoms.
         if !self.refusals.iter().any(|known| known.address == *address && known.field == field) {
             self.refusals.push(Refusal { address: address.clone(), field, message, hint: hint.into() });

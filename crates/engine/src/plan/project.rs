@@ -11,8 +11,12 @@ use crate::resource::marks::Owner;
 use crate::{Inventory, Scope, Status, Text};
 
 pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> Inventory {
-    let steps: BTreeMap<_, _> =
-        stage.steps.iter().filter(|step| !step.action.is_removal()).map(|step| (&step.address, step)).collect();
+    let steps: BTreeMap<_, _> = stage
+        .steps
+        .iter()
+        .filter(|step| !step.action.is_removal())
+        .map(|step| (&step.address, step))
+        .collect();
     let mut outputs = stage.outputs.clone();
     // What is still unknown becomes a placeholder, which later stages find unchanged.
     for node in stage.graph.nodes.values() {
@@ -27,7 +31,8 @@ pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> In
         let predicted = steps.get(address).map(|step| {
             let fields = node.fields.resolve(&outputs);
             let outputs = outputs.get(address).cloned().unwrap_or_default();
-            let id = outputs.get("id").cloned().unwrap_or_else(|| Text::output(address.clone(), "id").to_string());
+            let id =
+                outputs.get("id").cloned().unwrap_or_else(|| Text::output(address.clone(), "id").to_string());
             Arc::new(Observed {
                 kind: node.kind,
                 handles: vec![id.clone()],

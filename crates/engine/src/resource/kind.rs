@@ -83,7 +83,7 @@ pub struct KindInfo {
     pub one_at_a_time: bool,
     /// Kinds that it needs while it lives, though no field names them.
     pub uses: &'static [&'static str],
-    /// Kinds whose deletion takes it along.
+    /// Kinds whose deletion takes it along. A field must name the holder, unless it is `in_cluster`.
     pub inside: &'static [&'static str],
     /// It lives behind the cluster's API, which may be out of reach while AWS is not.
     pub in_cluster: bool,

@@ -69,8 +69,11 @@ impl Owner {
 }
 
 pub(crate) fn identity(platform: &Platform, address: &Address, generation: u32) -> Tags {
-    let marks =
-        [(PLATFORM, platform.to_string()), (ADDRESS, address.to_string()), (GENERATION, generation.to_string())];
+    let marks = [
+        (PLATFORM, platform.to_string()),
+        (ADDRESS, address.to_string()),
+        (GENERATION, generation.to_string()),
+    ];
     marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
@@ -89,9 +92,10 @@ pub fn owns(tags: &Tags, field: &str, key: &str) -> bool {
     ledger(tags.get(&format!("{OWNS}{field}"))).contains(&digest(key))
 }
 
-pub(crate) fn is_secret(tags: &Tags, field: &str, key: Option<&Text>) -> bool {
+/// Whether the field as a whole, or its entry under any of `keys`, was secret when we wrote it.
+pub(crate) fn is_secret<'a>(tags: &Tags, field: &str, keys: impl IntoIterator<Item = &'a Text>) -> bool {
     let secrets = ledger(tags.get(SECRETS));
-    secrets.contains(&place(field, key)) || secrets.contains(&place(field, None))
+    keys.into_iter().map(Some).chain([None]).any(|key| secrets.contains(&place(field, key)))
 }
 
 /// The ledgers and stamps of a resource that has exactly these fields.
@@ -184,10 +188,16 @@ mod tests {
         let spelled: Vec<_> = marks.iter().map(|(key, value)| format!("{key} {value}")).collect();
         assert_eq!(
             spelled,
-            ["eksact/owns-tags Y8yxKgfymx", "eksact/secrets I6OPC", "eksact/stamp-creator role/a=2Cb=3D=C3=A9"]
+            [
+                "eksact/owns-tags Y8yxKgfymx",
+                "eksact/secrets I6OPC",
+                "eksact/stamp-creator role/a=2Cb=3D=C3=A9"
+            ]
         );
         assert_eq!(stamp(&marks, "creator").as_deref(), Some("role/a,b=é"));
         assert!(owns(&marks, TAGS, "team") && !owns(&marks, TAGS, "other"));
-        assert!(is_secret(&marks, TAGS, Some(&"token".into())) && !is_secret(&marks, TAGS, Some(&"team".into())));
+        assert!(
+            is_secret(&marks, TAGS, Some(&"token".into())) && !is_secret(&marks, TAGS, Some(&"team".into()))
+        );
     }
 }
