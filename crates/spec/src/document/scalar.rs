@@ -109,6 +109,8 @@ pub fn typed(text: &str) -> Option<Typed> {
         return Some(Typed::Bool(value));
     }
     let number = match integer(text) {
+        // An account id would lose its zero, and YAML's versions disagree on whether `0644` is octal.
+        Some(_) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) => None,
         Some(value) => Number::from_i128(value),
         None if text.contains(['.', 'e', 'E']) => Number::from_f64(text.parse().ok()?),
         None => None,
