@@ -3,6 +3,8 @@
 mod client;
 mod kinds;
 pub mod kubeconfig;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -1,8 +1,6 @@
 //! The connection to the platform's cluster: made on first use, and renewed with its token.
 
 mod errors;
-#[cfg(test)]
-mod tests;
 
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
