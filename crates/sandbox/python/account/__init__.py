@@ -1,0 +1,1 @@
+"""The sandbox's AWS account, apart from EKS: moto, held to AWS's behaviour."""

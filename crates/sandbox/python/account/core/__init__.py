@@ -1,0 +1,1 @@
+"""What every service shares: dispatch, wire formats, validation, paging and lag."""

@@ -1,0 +1,75 @@
+"""Calls moto in process, with the shapes that boto3 uses on both sides."""
+
+import importlib
+import os
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import moto.core.utils
+from botocore.parsers import create_parser
+from botocore.serialize import create_serializer
+from moto.core.request import Request
+
+from account.core.errors import AwsError, unsupported
+from account.core.world import ACCOUNT, Json, world
+
+RESPONDERS = {
+    "cloudwatch": "CloudWatchResponse",
+    "ec2": "EC2Response",
+    "elb": "ELBResponse",
+    "elbv2": "ELBV2Response",
+    "events": "EventsHandler",
+    "iam": "IamResponse",
+    "kms": "KmsResponse",
+    "logs": "LogsResponse",
+    "sqs": "SQSResponse",
+    "ssm": "SimpleSystemManagerResponse",
+}
+
+# moto's services read these, and bind `utcnow`, when they are first imported.
+os.environ.update(
+    MOTO_ACCOUNT_ID=ACCOUNT, MOTO_IAM_LOAD_MANAGED_POLICIES="true", MOTO_EC2_LOAD_DEFAULT_AMIS="false"
+)
+moto.core.utils.utcnow = lambda: world.timestamp().replace(tzinfo=None)
+
+
+@cache
+def service_model(service: str) -> Any:
+    return moto.core.utils.get_service_model(service)
+
+
+def backend(service: str, region: str) -> Any:
+    """moto's own state, for the few corrections that its API cannot make."""
+    models = importlib.import_module(f"moto.{service}.models")
+    return getattr(models, f"{service}_backends")[ACCOUNT][region]
+
+
+def call(service: str, region: str, operation: str, params: Json) -> Json:
+    if service not in RESPONDERS:
+        raise unsupported(f"{service}:{operation}")
+    model = service_model(service)
+    operation_model = model.operation_model(operation)
+    protocol = "query" if service == "cloudwatch" else model.protocol
+    sent = create_serializer(protocol, include_validation=False).serialize_to_request(params, operation_model)
+    body = urlencode(sent["body"]).encode() if isinstance(sent["body"], dict) else sent["body"]
+    # Never dialled: moto reads the region from the host name.
+    url = f"https://{model.endpoint_prefix}.{region}.amazonaws.com/"
+    responder = getattr(importlib.import_module(f"moto.{service}.responses"), RESPONDERS[service])
+    try:
+        status, headers, reply = responder.dispatch(
+            Request.from_primitives("POST", url, sent["headers"], body)
+        )
+    except NotImplementedError as error:
+        raise unsupported(f"{service}:{operation} ({error})") from error
+    response = {
+        "status_code": status,
+        "headers": {name.lower(): value for name, value in headers.items()},
+        "body": reply.encode() if isinstance(reply, str) else reply or b"",
+    }
+    result: Json = create_parser(protocol).parse(response, operation_model.output_shape)
+    if status >= 300:
+        failure = result["Error"]
+        raise AwsError(failure["Code"], failure.get("Message") or "", status, failure.get("QueryErrorCode"))
+    result.pop("ResponseMetadata", None)
+    return result

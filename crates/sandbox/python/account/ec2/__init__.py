@@ -1,0 +1,1 @@
+"""EC2: networks, launch templates, images and instances."""

@@ -1,0 +1,115 @@
+"""The kinds of EC2 resource, and one corrected view of each for every operation to use."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from account.core import moto_bridge
+from account.core.calls import Call
+from account.core.errors import AwsError
+from account.core.world import Json, tag_list
+
+
+@dataclass(frozen=True)
+class Kind:
+    prefix: str
+    resource_type: str
+    plural: str
+    id_key: str
+    missing_code: str
+
+    def missing(self, name: str) -> AwsError:
+        noun = self.resource_type.replace("-", " ")
+        return AwsError(self.missing_code, f"The {noun} ID '{name}' does not exist")
+
+
+ADDRESS = Kind("eipalloc", "elastic-ip", "Addresses", "AllocationId", "InvalidAllocationID.NotFound")
+ENDPOINT = Kind("vpce", "vpc-endpoint", "VpcEndpoints", "VpcEndpointId", "InvalidVpcEndpointId.NotFound")
+GATEWAY = Kind(
+    "igw", "internet-gateway", "InternetGateways", "InternetGatewayId", "InvalidInternetGatewayID.NotFound"
+)
+GROUP = Kind("sg", "security-group", "SecurityGroups", "GroupId", "InvalidGroup.NotFound")
+IMAGE = Kind("ami", "image", "Images", "ImageId", "InvalidAMIID.NotFound")
+INSTANCE = Kind("i", "instance", "Instances", "InstanceId", "InvalidInstanceID.NotFound")
+INTERFACE = Kind(
+    "eni",
+    "network-interface",
+    "NetworkInterfaces",
+    "NetworkInterfaceId",
+    "InvalidNetworkInterfaceID.NotFound",
+)
+NAT = Kind("nat", "natgateway", "NatGateways", "NatGatewayId", "NatGatewayNotFound")
+ROUTE_TABLE = Kind("rtb", "route-table", "RouteTables", "RouteTableId", "InvalidRouteTableID.NotFound")
+RULE = Kind(
+    "sgr",
+    "security-group-rule",
+    "SecurityGroupRules",
+    "SecurityGroupRuleId",
+    "InvalidSecurityGroupRuleId.NotFound",
+)
+SUBNET = Kind("subnet", "subnet", "Subnets", "SubnetId", "InvalidSubnetID.NotFound")
+TEMPLATE = Kind(
+    "lt", "launch-template", "LaunchTemplates", "LaunchTemplateId", "InvalidLaunchTemplateId.NotFound"
+)
+VOLUME = Kind("vol", "volume", "Volumes", "VolumeId", "InvalidVolume.NotFound")
+VPC = Kind("vpc", "vpc", "Vpcs", "VpcId", "InvalidVpcID.NotFound")
+
+KINDS = {kind.prefix: kind for kind in list(globals().values()) if isinstance(kind, Kind)}
+
+Source = Callable[[Call], list[Json]]
+_sources: dict[Kind, Source] = {}
+# Fields that replace moto's, by resource id.
+overlays: dict[str, Json] = {}
+
+
+def lists(kind: Kind) -> Callable[[Source], Source]:
+    """Registers where a kind's items come from, when that is not plainly moto."""
+
+    def register(source: Source) -> Source:
+        _sources[kind] = source
+        return source
+
+    return register
+
+
+def from_moto(call: Call, kind: Kind) -> list[Json]:
+    return list(moto_bridge.call("ec2", call.region, f"Describe{kind.plural}", {}).get(kind.plural, []))
+
+
+def tags_of(call: Call, resource_id: str) -> dict[str, str]:
+    """The resource's tags, to read or to change."""
+    tags: dict[str, str] = moto_bridge.backend("ec2", call.region).tags[resource_id]
+    return tags
+
+
+def everything(call: Call, kind: Kind) -> list[Json]:
+    items = _sources[kind](call) if kind in _sources else from_moto(call, kind)
+    tags_key = "TagSet" if kind is INTERFACE else "Tags"
+    return [
+        {**item, **overlays.get(name, {}), tags_key: tag_list(tags_of(call, name))}
+        for item in items
+        if (name := item.get(kind.id_key))
+    ]
+
+
+def where(call: Call, kind: Kind, **fields: object) -> list[Json]:
+    items = everything(call, kind)
+    return [item for item in items if all(item.get(key) == value for key, value in fields.items())]
+
+
+def find(call: Call, kind: Kind, resource_id: str) -> Json:
+    for item in where(call, kind, **{kind.id_key: resource_id}):
+        return item
+    raise kind.missing(resource_id)
+
+
+def kind_of(resource_id: str) -> Kind | None:
+    match = re.fullmatch(r"([a-z]+)-[0-9a-f]{8,17}", resource_id)
+    return KINDS.get(match[1]) if match else None
+
+
+def still_needed(kind: Kind, resource_id: str) -> AwsError:
+    noun = kind.resource_type.replace("-", " ")
+    return AwsError(
+        "DependencyViolation", f"The {noun} '{resource_id}' has dependencies and cannot be deleted."
+    )

@@ -1,0 +1,48 @@
+"""What a region offers: zones and instance types."""
+
+import importlib
+
+from account.core.calls import Call, handles
+from account.core.errors import AwsError
+from account.core.world import Json
+from account.ec2 import filters
+
+# As in an account that has opted in, so that code which must skip Local Zones meets one.
+LOCAL_ZONES = {
+    "us-west-2": ("us-west-2-lax-1a", "usw2-lax1-az1"),
+    "us-east-1": ("us-east-1-bos-1a", "use1-bos1-az1"),
+}
+
+
+def instance_types() -> dict[str, Json]:
+    types: dict[str, Json] = importlib.import_module("moto.ec2.models.instance_types").INSTANCE_TYPES
+    return types
+
+
+@handles("ec2", "DescribeAvailabilityZones")
+def describe_zones(call: Call) -> Json:
+    common = {"State": "available", "RegionName": call.region, "Messages": []}
+    zones = [
+        {**zone, **common, "OptInStatus": "opt-in-not-required", "NetworkBorderGroup": call.region}
+        for zone in call.forward({})["AvailabilityZones"]
+    ]
+    if call.region in LOCAL_ZONES:
+        name, zone_id = LOCAL_ZONES[call.region]
+        local = {"ZoneName": name, "ZoneId": zone_id, "ZoneType": "local-zone", "OptInStatus": "opted-in"}
+        zones.insert(0, {**local, **common, "NetworkBorderGroup": name[:-1]})
+    for field in ("ZoneName", "ZoneId"):
+        if wanted := call.params.get(f"{field}s"):
+            for name in set(wanted) - {zone[field] for zone in zones}:
+                raise AwsError("InvalidParameterValue", f"Invalid availability zone: [{name}]")
+            zones = [zone for zone in zones if zone[field] in wanted]
+    return {"AvailabilityZones": filters.select(call, zones, "AvailabilityZones")}
+
+
+@handles("ec2", "DescribeInstanceTypes")
+def describe_instance_types(call: Call) -> Json:
+    known = instance_types()
+    names = call.params.get("InstanceTypes", list(known))
+    if unknown := [name for name in names if name not in known]:
+        message = f"The following supplied instance types do not exist: [{', '.join(unknown)}]"
+        raise AwsError("InvalidInstanceType", message)
+    return {"InstanceTypes": filters.select(call, [known[name] for name in names], "InstanceTypes")}

@@ -1,0 +1,107 @@
+//! What happens to a cluster as time passes: it becomes active, finishes updates and goes.
+
+use serde_json::{Value, json};
+
+use super::{Cluster, Phase};
+use crate::clock::MINUTE;
+use crate::eks::addons;
+use crate::eks::errors::{in_use, invalid_request, require};
+use crate::eks::estate::{Estate, Timer};
+use crate::eks::record::Issue;
+use crate::error::AwsResult;
+use crate::kubernetes::ControlPlane;
+
+const DELETE_SECONDS: f64 = 3.0 * MINUTE;
+
+pub fn delete(estate: &mut Estate) -> AwsResult<Value> {
+    let cluster = &mut estate.cluster;
+    require!(
+        !cluster.settings.deletion_protection,
+        invalid_request,
+        "Cluster {} has deletion protection enabled. Disable it before deleting the cluster.",
+        cluster.name
+    );
+    cluster.require_idle("delete")?;
+    require!(estate.node_groups.is_empty(), in_use, "Cluster has nodegroups attached");
+    require!(estate.fargate_profiles.is_empty(), in_use, "Cluster has Fargate profiles attached");
+    if !matches!(cluster.phase, Phase::Deleting { .. }) {
+        cluster.phase = Phase::Deleting { until: cluster.cloud.clock().after(DELETE_SECONDS) };
+    }
+    Ok(cluster.describe())
+}
+
+impl Cluster {
+    /// Takes the control plane, once it has started or failed to.
+    pub async fn receive(&mut self, started: anyhow::Result<ControlPlane>) {
+        let furnished = async {
+            let plane = started?;
+            if self.bootstraps_addons {
+                addons::bootstrap(&plane.client, &self.settings.version).await?;
+            }
+            anyhow::Ok(plane)
+        };
+        match furnished.await {
+            Ok(plane) => self.plane = Some(plane),
+            Err(error) => {
+                eprintln!("cluster {}: {error:#}", self.name);
+                self.phase = Phase::Failed;
+                self.issue =
+                    Some(Issue::new("InternalFailure", format!("The eksact sandbox failed: {error:#}")));
+            }
+        }
+    }
+
+    pub async fn advance(&mut self, timer: &mut Timer) -> AwsResult<()> {
+        match self.phase {
+            Phase::Creating { until } if self.plane.is_some() && timer.passed(until) => {
+                self.phase = Phase::Active;
+                self.restore_own_rule().await;
+                self.write_logs().await;
+                self.add_own_entries().await
+            }
+            Phase::Active
+                if self.updates.running.as_ref().is_some_and(|change| timer.passed(change.until)) =>
+            {
+                self.finish_update(timer.now).await
+            }
+            Phase::Deleting { until } if timer.passed(until) => {
+                (self.phase, self.plane) = (Phase::Gone, None);
+                self.write_logs().await;
+                self.remove_interfaces().await;
+                self.cloud.attempt("ec2:DeleteSecurityGroup", json!({"GroupId": self.security_group})).await;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn finish_update(&mut self, now: f64) -> AwsResult<()> {
+        let kind = self.updates.current().map_or("", |update| update.kind);
+        let Some(change) = self.updates.finish(None) else { return Ok(()) };
+        let earlier = std::mem::replace(&mut self.settings, change.settings);
+        self.restore_own_rule().await;
+        self.write_logs().await;
+        match kind {
+            "VersionUpdate" => self.upgraded_at = Some(now),
+            "VersionRollback" => self.upgraded_at = None,
+            "VpcConfigUpdate" => self.place_interfaces().await?,
+            "AccessConfigUpdate" | "AutoModeUpdate" => {
+                if let Some(role_arn) = earlier.auto_mode.and_then(|auto| auto.node_role_arn) {
+                    self.entries.remove(&role_arn);
+                }
+                self.add_own_entries().await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Logging makes its group if that is missing, down to the cluster's last moment.
+    async fn write_logs(&self) {
+        if !self.settings.log_types.is_empty() {
+            let request = json!({"logGroupName": format!("/aws/eks/{}/cluster", self.name)});
+            // It is usually there already.
+            let _ = self.cloud.call("logs:CreateLogGroup", request).await;
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The cluster itself.
+
+mod changes;
+mod creation;
+mod insights;
+mod life;
+mod network;
+mod settings;
+mod upgrade;
+
+use std::collections::BTreeMap;
+
+use ipnet::Ipv4Net;
+use serde_json::{Value, json};
+
+pub use creation::create;
+pub use insights::insights;
+pub use life::delete;
+pub use settings::{Mode, Settings};
+pub use upgrade::update_version;
+
+use super::Cloud;
+use super::access::Entry;
+use super::errors::{invalid_request, require};
+use super::record::{Issue, Record};
+use super::updates::Updates;
+use crate::account::Caller;
+use crate::error::AwsResult;
+use crate::kubernetes::ControlPlane;
+
+/// The updates during which the cluster says so. Through all others it reports ACTIVE.
+const SHOWN_UPDATES: [&str; 6] = [
+    "AssociateEncryptionConfig",
+    "EndpointAccessUpdate",
+    "LoggingUpdate",
+    "VersionRollback",
+    "VersionUpdate",
+    "VpcConfigUpdate",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Creating { until: f64 },
+    Active,
+    Failed,
+    Deleting { until: f64 },
+    Gone,
+}
+
+pub struct Cluster {
+    pub cloud: Cloud,
+    pub name: String,
+    pub record: Record,
+    pub phase: Phase,
+    pub role_arn: String,
+    pub vpc_id: String,
+    pub service_cidr: Ipv4Net,
+    pub issuer: String,
+    /// The one that EKS makes.
+    pub security_group: String,
+    pub settings: Settings,
+    pub updates: Updates<Change>,
+    /// By principal ARN.
+    pub entries: BTreeMap<String, Entry>,
+    /// The creator, while it is an administrator without an entry to show for it.
+    pub hidden_admin: Option<Caller>,
+    plane: Option<ControlPlane>,
+    /// Those of the first subnets, which later ones must cover exactly. Sorted.
+    zones: Vec<String>,
+    interfaces: Vec<String>,
+    bootstraps_addons: bool,
+    /// When the last upgrade ended, which starts the time for a rollback.
+    upgraded_at: Option<f64>,
+    issue: Option<Issue>,
+}
+
+/// The settings that an update ends with, and when.
+pub struct Change {
+    settings: Settings,
+    until: f64,
+}
+
+impl Cluster {
+    fn status(&self) -> &'static str {
+        let is_updating = self.updates.current().is_some_and(|update| SHOWN_UPDATES.contains(&update.kind));
+        match self.phase {
+            Phase::Creating { .. } => "CREATING",
+            Phase::Active if is_updating => "UPDATING",
+            Phase::Active => "ACTIVE",
+            Phase::Failed => "FAILED",
+            Phase::Deleting { .. } | Phase::Gone => "DELETING",
+        }
+    }
+
+    /// The control plane, unless the cluster is being created or deleted.
+    pub fn plane(&self) -> AwsResult<&ControlPlane> {
+        let plane = self.plane.as_ref().filter(|_| self.phase == Phase::Active);
+        plane.ok_or_else(|| invalid_request(format!("Cluster '{}' is not in ACTIVE status", self.name)))
+    }
+
+    /// Compute cannot be added even while the cluster is only updating.
+    pub fn require_active(&self) -> AwsResult<()> {
+        require!(
+            self.status() == "ACTIVE",
+            invalid_request,
+            "Cluster '{}' is not in ACTIVE status",
+            self.name
+        );
+        Ok(())
+    }
+
+    pub fn control_plane_groups(&self) -> Vec<&String> {
+        std::iter::once(&self.security_group).chain(&self.settings.security_group_ids).collect()
+    }
+
+    pub fn describe(&self) -> Value {
+        let settings = &self.settings;
+        let exists = !matches!(self.phase, Phase::Creating { .. });
+        let plane = self.plane.as_ref().filter(|_| exists);
+        let is_auto = settings.auto_mode.is_some();
+        let encryption = settings.key_arn.as_ref();
+        let fields = json!({
+            "name": self.name,
+            "status": self.status(),
+            "version": settings.version,
+            "platformVersion": format!("eks.{}", settings.platform_version),
+            "roleArn": self.role_arn,
+            "endpoint": plane.map(|plane| &plane.client.endpoint),
+            "certificateAuthority": {"data": plane.map(|plane| &plane.authority)},
+            "identity": exists.then(|| json!({"oidc": {"issuer": self.issuer}})),
+            "resourcesVpcConfig": {
+                "vpcId": self.vpc_id,
+                "subnetIds": settings.subnet_ids,
+                "securityGroupIds": settings.security_group_ids,
+                "clusterSecurityGroupId": exists.then_some(&self.security_group),
+                "endpointPublicAccess": settings.public_access,
+                "endpointPrivateAccess": settings.private_access,
+                "publicAccessCidrs": settings.public_cidrs,
+            },
+            "kubernetesNetworkConfig": {
+                "serviceIpv4Cidr": self.service_cidr,
+                "ipFamily": "ipv4",
+                "elasticLoadBalancing": {"enabled": is_auto},
+            },
+            "logging": settings.logging(),
+            "encryptionConfig": encryption.map(|arn| json!([{"resources": ["secrets"], "provider": {"keyArn": arn}}])),
+            "accessConfig": {"authenticationMode": settings.mode},
+            "upgradePolicy": {"supportType": settings.support},
+            "zonalShiftConfig": settings.zonal_shift.then(|| json!({"enabled": true})),
+            "deletionProtection": settings.deletion_protection,
+            "computeConfig": settings.auto_mode.as_ref().map_or(json!({"enabled": false, "nodePools": []}), |auto| {
+                json!({"enabled": true, "nodePools": auto.pools, "nodeRoleArn": auto.node_role_arn})
+            }),
+            "storageConfig": {"blockStorage": {"enabled": is_auto}},
+            "health": {"issues": self.issue.as_slice()},
+        });
+        json!({"cluster": self.record.describe("arn", fields)})
+    }
+}

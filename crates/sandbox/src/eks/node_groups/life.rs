@@ -1,0 +1,97 @@
+//! What happens to a group as time passes, and its health.
+
+use super::roll::Progress;
+use super::{NodeGroup, Phase, Work};
+use crate::eks::cluster::Cluster;
+use crate::eks::compute::Compute;
+use crate::eks::estate::{Estate, Timer};
+use crate::eks::record::Issue;
+
+pub async fn advance(estate: &mut Estate, timer: &mut Timer) {
+    for group in estate.node_groups.values_mut() {
+        group.advance(&estate.cluster, &estate.compute, timer).await;
+    }
+    let gone: Vec<_> = estate.node_groups.extract_if(.., |_, group| group.phase == Phase::Gone).collect();
+    for (name, group) in gone {
+        let outcome = estate.release_role(&group.role_arn).await;
+        timer.retry_if_failed(&name, outcome);
+    }
+}
+
+impl NodeGroup {
+    async fn advance(&mut self, cluster: &Cluster, compute: &Compute, timer: &mut Timer) {
+        match self.phase {
+            Phase::Creating { until, deadline } if timer.passed(until) => {
+                let joining = self.joining_issue(compute);
+                let is_late = timer.passed(deadline);
+                self.issue = self.issue.take().or_else(|| self.scaling_issue(compute));
+                if self.issue.is_none() && joining.is_none() {
+                    self.phase = Phase::Active;
+                } else if self.issue.is_some() || is_late {
+                    (self.phase, self.issue) = (Phase::CreateFailed, self.issue.take().or(joining));
+                }
+            }
+            Phase::Active => {
+                self.issue = self.scaling_issue(compute).or_else(|| self.access_issue(cluster, compute));
+                self.advance_update(cluster, compute, timer).await;
+            }
+            Phase::Deleting { until }
+                if timer.passed(until) && !compute.fleet.groups.contains_key(&self.scaling_group) =>
+            {
+                self.remove_own_resources(&cluster.cloud).await;
+                self.phase = Phase::Gone;
+            }
+            _ => {}
+        }
+    }
+
+    async fn advance_update(&mut self, cluster: &Cluster, compute: &Compute, timer: &mut Timer) {
+        let Some(mut work) = self.updates.running.take() else { return };
+        let progress = match &mut work {
+            Work::Roll(roll) => roll.advance(self, cluster, compute, timer).await,
+            Work::Configure { until, .. } if !timer.passed(*until) => Ok(Progress::Working),
+            Work::Configure { resizes: false, .. } => Ok(Progress::Done),
+            Work::Configure { settings, .. } => {
+                self.resize(&cluster.cloud, settings.sizes).await.map(|()| Progress::Done)
+            }
+        };
+        self.updates.running = Some(work);
+        match progress.unwrap_or_else(|error| Progress::Failed(Issue::new("Unknown", error.message))) {
+            Progress::Working => return,
+            Progress::Failed(issue) => drop(self.updates.finish(Some(issue))),
+            Progress::Done => match self.updates.finish(None) {
+                Some(Work::Configure { settings, .. }) => self.settings = settings,
+                Some(Work::Roll(roll)) => (self.launch, self.own_version) = (roll.launch, roll.own_version),
+                None => {}
+            },
+        }
+        self.record.modified_at = timer.now;
+        // The nodes' labels and taints follow.
+        timer.again_in(0.0);
+    }
+
+    fn scaling_issue(&self, compute: &Compute) -> Option<Issue> {
+        let issue = match compute.fleet.groups.get(&self.scaling_group) {
+            Some(group) => Issue::new("AsgInstanceLaunchFailures", group.launch_failure.clone()?),
+            None => Issue::new("AutoScalingGroupNotFound", "The Auto Scaling group was not found."),
+        };
+        Some(issue.about([&self.scaling_group]))
+    }
+
+    /// As on AWS, it does not say why. `sandbox nodes` does.
+    fn joining_issue(&self, compute: &Compute) -> Option<Issue> {
+        let unready: Vec<_> =
+            compute.fleet.members(&self.scaling_group).filter(|it| !compute.is_ready(it)).collect();
+        let message = match compute.node_of(unready.first()?) {
+            Some(_) => "Unhealthy nodes in the kubernetes cluster",
+            None => "Instances failed to join the kubernetes cluster",
+        };
+        Some(Issue::new("NodeCreationFailure", message).about(unready.iter().map(|machine| &machine.id)))
+    }
+
+    fn access_issue(&self, cluster: &Cluster, compute: &Compute) -> Option<Issue> {
+        let role = compute.fleet.members(&self.scaling_group).find_map(|machine| machine.role.as_ref())?;
+        let issue = Issue::new("AccessDenied", "Your worker nodes do not have access to the cluster.");
+        (!cluster.admits_node(role, self.launch.image.is_windows())).then(|| issue.about([&self.role_arn]))
+    }
+}

@@ -1,0 +1,157 @@
+//! Replaces a group's nodes: new ones first, then each old one is drained and terminated.
+
+use serde_json::{Value, json};
+
+use super::launch::{Launch, launch_policy};
+use super::{NodeGroup, PATIENCE};
+use crate::clock::MINUTE;
+use crate::eks::Cloud;
+use crate::eks::cluster::Cluster;
+use crate::eks::compute::Compute;
+use crate::eks::estate::Timer;
+use crate::eks::record::Issue;
+use crate::error::AwsResult;
+use crate::kubernetes::{ControlPlane, Object};
+use crate::nodes::{Machine, Sizes};
+
+const SHORTEST_ROLL: f64 = 2.0 * MINUTE;
+const EVICTION_INTERVAL: f64 = 0.3;
+
+pub struct Roll {
+    pub launch: Launch,
+    pub own_version: String,
+    force: bool,
+    until: f64,
+    /// For the present wait: for new nodes, or for a drain.
+    deadline: f64,
+    /// By how much the maximum size is raised. None until it is.
+    surge: Option<i64>,
+    /// How much of the surge the desired size still holds.
+    spare: i64,
+    draining: bool,
+}
+
+pub enum Progress {
+    Working,
+    Done,
+    Failed(Issue),
+}
+
+impl Roll {
+    pub fn new(cloud: &Cloud, launch: Launch, own_version: String, force: bool) -> Self {
+        let (until, deadline) = (cloud.clock().after(SHORTEST_ROLL), cloud.clock().timeout(PATIENCE));
+        Self { launch, own_version, force, until, deadline, surge: None, spare: 0, draining: false }
+    }
+
+    pub async fn advance(
+        &mut self,
+        group: &NodeGroup,
+        cluster: &Cluster,
+        compute: &Compute,
+        timer: &mut Timer,
+    ) -> AwsResult<Progress> {
+        let (cloud, plane) = (&cluster.cloud, cluster.plane()?);
+        let Some(scaling) = compute.fleet.groups.get(&group.scaling_group) else {
+            return Ok(Progress::Failed(Issue::new("Unknown", "The Auto Scaling group was not found.")));
+        };
+        let members = compute.fleet.members(&group.scaling_group);
+        let (new, old): (Vec<_>, Vec<_>) =
+            members.partition(|it| it.template_version.as_ref() == Some(&self.own_version));
+        if self.surge.is_none() {
+            self.spare = group.settings.pace.surge(old.len() as i64);
+            self.surge = Some(self.spare);
+            timer.again_in(0.0);
+            return group.grow(cloud, self.spare, self.spare).await.map(|()| Progress::Working);
+        }
+        let unready: Vec<_> =
+            new.iter().filter(|machine| !compute.is_ready(machine)).map(|it| &it.id).collect();
+        let is_short = ((new.len() + old.len()) as i64) < scaling.sizes.desired_size;
+        let progress = if !self.draining && (is_short || !unready.is_empty()) {
+            let message =
+                scaling.launch_failure.as_deref().unwrap_or("New nodes are not joining the node group.");
+            let issue = Issue::new("NodeCreationFailure", message).about(unready);
+            if timer.passed(self.deadline) { Progress::Failed(issue) } else { Progress::Working }
+        } else if let Some(machine) = old.first() {
+            if !std::mem::replace(&mut self.draining, true) {
+                self.deadline = cloud.clock().timeout(PATIENCE);
+                set_cordons(plane, &old, true).await;
+            }
+            timer.again_in(EVICTION_INTERVAL);
+            let is_late = timer.passed(self.deadline);
+            if evict_from(plane, machine).await || (is_late && self.force) {
+                self.terminate(cloud, machine, old.len() as i64 <= self.spare).await;
+                (self.draining, self.deadline) = (false, cloud.clock().timeout(PATIENCE));
+                Progress::Working
+            } else if is_late {
+                let message = "Reached max retries while trying to evict pods from nodes in node group";
+                Progress::Failed(Issue::new("PodEvictionFailure", message).about([&machine.private_dns_name]))
+            } else {
+                Progress::Working
+            }
+        } else if timer.passed(self.until) {
+            Progress::Done
+        } else {
+            Progress::Working
+        };
+        if let Progress::Failed(_) = progress {
+            group.launch_from(cloud, &group.own_version).await?;
+            set_cordons(plane, &old, false).await;
+            for machine in new.iter().take(self.spare.try_into().unwrap_or_default()) {
+                self.terminate(cloud, machine, true).await;
+            }
+        }
+        if !matches!(progress, Progress::Working) {
+            group.grow(cloud, -self.surge.unwrap_or_default(), -self.spare).await?;
+        }
+        Ok(progress)
+    }
+
+    async fn terminate(&mut self, cloud: &Cloud, machine: &Machine, shrink: bool) {
+        let request = |shrink| json!({"InstanceId": machine.id, "ShouldDecrementDesiredCapacity": shrink});
+        const ACTION: &str = "autoscaling:TerminateInstanceInAutoScalingGroup";
+        // Shrinking is refused if somebody has scaled the group to its minimum meanwhile.
+        if !shrink || cloud.call(ACTION, request(true)).await.is_err() {
+            cloud.attempt(ACTION, request(false)).await;
+        }
+        self.spare -= i64::from(shrink);
+    }
+}
+
+impl NodeGroup {
+    pub(super) async fn launch_from(&self, cloud: &Cloud, own_version: &str) -> AwsResult<()> {
+        let policy = launch_policy(&self.own_name, own_version, &self.placement);
+        let request = json!({"AutoScalingGroupName": self.scaling_group, "MixedInstancesPolicy": policy});
+        cloud.call("autoscaling:UpdateAutoScalingGroup", request).await.map(drop)
+    }
+
+    async fn grow(&self, cloud: &Cloud, max_by: i64, desired_by: i64) -> AwsResult<()> {
+        let Some(Sizes { min_size, max_size, desired_size }) = self.live_sizes(cloud).await? else {
+            return Ok(());
+        };
+        let max_size = (max_size + max_by).max(min_size);
+        let desired_size = (desired_size + desired_by).max(min_size).min(max_size);
+        self.resize(cloud, Sizes { min_size, max_size, desired_size }).await
+    }
+}
+
+async fn set_cordons(plane: &ControlPlane, machines: &[&Machine], cordoned: bool) {
+    for machine in machines {
+        let path = format!("/api/v1/nodes/{}", machine.private_dns_name);
+        // An instance that never joined has no node.
+        let _ = plane.client.merge(&path, &json!({"spec": {"unschedulable": cordoned}})).await;
+    }
+}
+
+/// Asks each pod to leave. Returns whether none is left.
+async fn evict_from(plane: &ControlPlane, machine: &Machine) -> bool {
+    let must_leave =
+        |pod: &Value| pod.text("/spec/nodeName") == machine.private_dns_name && !pod.is_daemon_pod();
+    let pods: Vec<_> = plane.mirrors.pods.all().into_iter().filter(|pod| must_leave(pod)).collect();
+    for pod in &pods {
+        let eviction =
+            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name()}});
+        // A budget may refuse. The pod is then asked again, until the deadline.
+        let _ = plane.client.create(&format!("{}/eviction", pod.pod_path()), &eviction).await;
+    }
+    pods.is_empty()
+}

@@ -1,0 +1,71 @@
+//! How `eksact sandbox ...` talks to the daemon.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Fault, Sandbox};
+use crate::account::HOME_REGION;
+use crate::error::AwsResult;
+use crate::{clock, lock};
+
+#[derive(Deserialize, Serialize)]
+pub enum Control {
+    Configure { latency: Option<Duration>, time_scale: Option<f64> },
+    IssueKey { kind: String, name: String },
+    Clock { advance: Option<Duration> },
+    Inject(Fault),
+    Held,
+    Nodes,
+    Publish,
+    Maintain { cluster: String, region: String, duration: Duration },
+}
+
+pub async fn handle(
+    State(sandbox): State<Arc<Sandbox>>,
+    Json(control): Json<Control>,
+) -> Result<Json<Value>, (StatusCode, String)> {
+    obey(&sandbox, control).await.map(Json).map_err(|error| (StatusCode::BAD_REQUEST, error.message))
+}
+
+async fn obey(sandbox: &Sandbox, control: Control) -> AwsResult<Value> {
+    let Sandbox { account, eks, faults, .. } = sandbox;
+    match control {
+        Control::Configure { latency, time_scale } => {
+            if let Some(latency) = latency {
+                *lock(&sandbox.latency) = latency;
+            }
+            if let Some(scale) = time_scale {
+                account.clock.set_scale(scale);
+            }
+        }
+        Control::IssueKey { kind, name } => return Ok(json!(account.issue_key(&kind, &name).await?)),
+        Control::Clock { advance } => {
+            if let Some(by) = advance {
+                account.clock.advance(by).await;
+                account.tick().await?;
+                eks.catch_up().await;
+            }
+            return Ok(json!(clock::timestamp(account.clock.now())));
+        }
+        Control::Inject(fault) => {
+            // A misspelt operation would never be hit, and a test that relies on it would prove nothing.
+            if let Some(name) = fault.target().and_then(|target| target.operation()) {
+                account.call::<Value>(HOME_REGION, "sandbox:GetOperation", json!({"Name": name})).await?;
+            }
+            faults.inject(fault, &mut lock(&account.conditions));
+        }
+        Control::Held => return Ok(json!(faults.held())),
+        Control::Nodes => return Ok(json!(eks.instance_reports().await)),
+        Control::Publish => eks.publish().await?,
+        Control::Maintain { cluster, region, duration } => {
+            return Ok(json!(eks.start_maintenance(&region, &cluster, duration).await?));
+        }
+    }
+    Ok(Value::Null)
+}

@@ -1,0 +1,155 @@
+//! The one endpoint. Every AWS request is authenticated, delayed, perhaps faulted, answered and logged here.
+
+mod call_log;
+mod control;
+mod faults;
+mod request;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::request::Parts;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use crate::account::{Account, Caller, HttpReply};
+use crate::eks::{self, Eks};
+use crate::error::{AwsError, AwsResult};
+use crate::{clock, lock, random_uuid};
+pub use call_log::CallLog;
+use call_log::Entry;
+pub use control::Control;
+pub use faults::Fault;
+use faults::{Effect, Faults};
+use request::AwsRequest;
+
+pub struct Sandbox {
+    pub account: Arc<Account>,
+    pub eks: Arc<Eks>,
+    pub endpoint: String,
+    log: CallLog,
+    faults: Faults,
+    latency: Mutex<Duration>,
+}
+
+pub fn router(sandbox: Sandbox, private_path: &str) -> Router {
+    let private = Router::new().route("/control", post(control::handle)).merge(eks::webhooks());
+    Router::new().nest(private_path, private).fallback(handle).with_state(Arc::new(sandbox))
+}
+
+async fn handle(State(sandbox): State<Arc<Sandbox>>, parts: Parts, body: Bytes) -> Response {
+    // The call goes on if its client dies, as it would on AWS. Dropping `_present` tells it so.
+    let (_present, departure) = oneshot::channel();
+    let call = tokio::spawn(async move {
+        let reply = sandbox.process(AwsRequest::new(parts, body), departure).await?;
+        Some(sandbox.respond(reply))
+    });
+    call.await.ok().flatten().unwrap_or_else(dropped_connection)
+}
+
+/// A body that fails before its first byte makes the server hang up without sending anything.
+fn dropped_connection() -> Response {
+    let failure = std::io::Error::from(std::io::ErrorKind::ConnectionAborted);
+    Body::from_stream(futures::stream::iter([Err::<Bytes, _>(failure)])).into_response()
+}
+
+impl Sandbox {
+    pub fn new(account: Arc<Account>, eks: Arc<Eks>, log: CallLog, endpoint: String) -> Self {
+        Self { account, eks, endpoint, log, faults: Faults::default(), latency: Mutex::default() }
+    }
+
+    /// None when the client is to get no reply.
+    async fn process(&self, request: AwsRequest, departure: oneshot::Receiver<()>) -> Option<HttpReply> {
+        let mut entry = Entry::begin(&request, &self.account.clock);
+        self.travel().await;
+        let caller = request.authenticate(&self.account).await;
+        entry.caller = caller.as_ref().ok().map(|caller| caller.arn.clone());
+        let effect = caller.is_ok().then(|| self.faults.strike(&request)).flatten();
+        entry.fault = effect.as_ref().map(Effect::name);
+
+        // A request that never arrives is refused unseen, which still yields its parameters for the log.
+        let unseen = || Err(AwsError::new(400, "", ""));
+        let (mut reply, mut arrived, mut delivered) = (None, true, true);
+        match effect {
+            None => {}
+            Some(Effect::Refuse(error)) => reply = Some(self.answer(&request, Err(error)).await),
+            Some(Effect::Throttle) => reply = Some(self.answer(&request, Err(request.throttled())).await),
+            Some(Effect::LoseReply) => delivered = false,
+            Some(Effect::LoseRequest) => arrived = false,
+            Some(Effect::Hold { after, release }) => {
+                let early = self.answer(&request, if after { caller.clone() } else { unseen() }).await;
+                entry.parameters = early.parameters.clone();
+                delivered = self.faults.hold(&entry, release, departure).await;
+                arrived = after || delivered;
+                reply = after.then_some(early);
+            }
+        }
+        let reply = match reply {
+            Some(reply) => reply,
+            None => self.answer(&request, if arrived { caller } else { unseen() }).await,
+        };
+        self.travel().await;
+        entry.parameters = reply.parameters.clone();
+        if arrived {
+            (entry.status, entry.error_code) = (reply.status, reply.error_code.clone());
+        }
+        self.log.finish(entry, &self.account.clock);
+        (arrived && delivered).then_some(reply)
+    }
+
+    /// One way of the round trip.
+    async fn travel(&self) {
+        let latency = *lock(&self.latency);
+        if !latency.is_zero() {
+            tokio::time::sleep(latency / 2).await;
+        }
+    }
+
+    /// Carries out the request for its caller, or else words the refusal in the request's protocol.
+    async fn answer(&self, request: &AwsRequest, caller: AwsResult<Caller>) -> HttpReply {
+        if let Some(call) = &request.eks {
+            let outcome = async { self.eks.handle(&request.region, call, &caller?).await }.await;
+            return json_reply(outcome, call.parameters());
+        }
+        let served = async {
+            let message = request.for_account(caller.as_ref()).ok_or_else(|| match &caller {
+                Ok(_) => AwsError::unsupported(&format!("{} {}", request.service, request.operation)),
+                Err(error) => error.clone(),
+            })?;
+            self.account.serve(message).await
+        };
+        served.await.unwrap_or_else(|error| json_reply(Err(error), json!({})))
+    }
+
+    fn respond(&self, reply: HttpReply) -> Response {
+        let date = clock::timestamp(self.account.clock.now()).strftime("%a, %d %b %Y %H:%M:%S GMT");
+        let mut response = Response::builder().status(reply.status).header("date", date.to_string());
+        for (name, value) in reply.headers {
+            response = response.header(name, value);
+        }
+        let body = BASE64_STANDARD.decode(reply.body).unwrap_or_default();
+        response
+            .body(body.into())
+            .unwrap_or_else(|error| (http::StatusCode::BAD_REQUEST, error.to_string()).into_response())
+    }
+}
+
+fn json_reply(outcome: AwsResult<Value>, parameters: Value) -> HttpReply {
+    let mut headers =
+        vec![("content-type", "application/json".to_owned()), ("x-amzn-requestid", random_uuid())];
+    let (status, body, error_code) = match outcome {
+        Ok(result) => (200, result, None),
+        Err(error) => {
+            headers.push(("x-amzn-errortype", error.code.clone()));
+            (error.status, json!({"message": error.message}), Some(error.code))
+        }
+    };
+    let headers = headers.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    HttpReply { status, headers, body: BASE64_STANDARD.encode(body.to_string()), parameters, error_code }
+}
