@@ -19,7 +19,7 @@ pub struct Loaded {
 }
 
 pub fn load(path: &Path, options: &Options) -> Result<Loaded, Report> {
-    let document = Document::load(path, options)?;
+    let mut document = Document::load(path, options)?;
     let file: PlatformFile = document.decode()?;
     let problems = platform::checks::all(&file);
     if problems.is_empty() { Ok(Loaded { document, file }) } else { Err(document.report(problems)) }

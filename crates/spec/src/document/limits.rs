@@ -4,15 +4,15 @@ use super::report::Diagnostic;
 use super::tree::{Node, Span, Value};
 
 /// Bytes in one file.
-pub const MAX_FILE_BYTES: usize = 1 << 20;
+pub const MAX_FILE_BYTES: usize = 8 << 20;
 /// Levels of maps and lists. A var that refers to another counts as a level.
 pub const MAX_DEPTH: usize = 64;
 /// Files in one `extends` chain.
 pub const MAX_EXTENDS: usize = 16;
 /// Keys and values in all files, counting each copy that an anchor, alias, var or default makes.
-pub const MAX_VALUES: usize = 100_000;
+pub const MAX_VALUES: usize = 500_000;
 /// Bytes of text in those keys and values.
-pub const MAX_TEXT_BYTES: usize = 8 << 20;
+pub const MAX_TEXT_BYTES: usize = 32 << 20;
 /// Errors that one report shows.
 pub const MAX_REPORTED: usize = 100;
 

@@ -6,6 +6,8 @@
 
 mod decode;
 mod deserializer;
+mod files;
+mod include;
 mod layers;
 pub mod limits;
 mod parse;
@@ -31,20 +33,19 @@ mod vars;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use limits::Budget;
+pub use files::{LocalPath, TextFile, YamlDocuments, YamlFile};
+use include::Includer;
 use parse::Reader;
 pub use problem::{KeyPath, Problem};
-use report::Diagnostic;
 pub use report::Report;
+use resolve::Scope;
 use scalar::Piece;
 pub use schema::schema;
 use shape::Shape;
-use source::Source;
 pub use suggest::closest;
 pub use text::{Data, Part, Text};
 use tree::Node;
@@ -60,15 +61,14 @@ pub struct Options {
 
 /// A file and those that it extends, merged into one tree that remembers where each value stands.
 ///
-/// Call [`decode`](Self::decode) first. The other methods then describe what it decoded, so that
+/// Call [`decode`](Self::decode) first, and once. The other methods then describe what it decoded, so that
 /// disabled blocks are left out and list positions agree with the decoded value.
 pub struct Document {
-    sources: Vec<Source>,
-    merged: Arc<Node>,
-    /// Errors that left a usable tree. They wait for `decode`, so that one run shows everything.
-    deferred: Vec<Diagnostic>,
-    budget: Budget,
-    decoded: Mutex<Arc<Node>>,
+    /// Its errors left a usable tree. They wait for `decode`, so that one run shows everything.
+    reader: Reader,
+    scope: Scope,
+    root: Node,
+    withheld: Vec<KeyPath>,
 }
 
 impl Document {
@@ -79,53 +79,58 @@ impl Document {
             let vars = vars::collect(&mut reader, &mut layers, options)?;
             resolve::merge_resolved(&mut reader, layers, vars, &options.env)
         });
-        let Reader { sources, budget, mut diagnostics } = reader;
-        match merged.map(Arc::new) {
-            Ok(merged) => {
-                let decoded = Mutex::new(Arc::clone(&merged));
-                Ok(Document { sources, merged, deferred: diagnostics, budget, decoded })
-            }
+        match merged {
+            Ok((root, scope)) => Ok(Document { reader, scope, root, withheld: Vec::new() }),
             Err(fatal) => {
-                diagnostics.push(fatal);
-                Err(Report::new(&sources, diagnostics))
+                reader.diagnostics.push(fatal);
+                Err(Report::new(&reader.sources, reader.diagnostics))
             }
         }
     }
 
-    /// Works in `defaults`, `enabled` and `null`, and builds the value or reports every error.
-    pub fn decode<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, Report> {
+    /// Works in `defaults`, `enabled`, `null` and named files, and builds the value or reports every error.
+    pub fn decode<T: DeserializeOwned + JsonSchema>(&mut self) -> Result<T, Report> {
         let schema = schema::strict::<T>();
         let shape = Shape::of(&schema);
-        let mut diagnostics = self.deferred.clone();
-        let mut root = Node::clone(&self.merged);
-        let mut samples = layers::apply_defaults(&mut root, &shape, self.budget, &mut diagnostics)
-            .map_err(|fatal| Report::new(&self.sources, vec![fatal]))?;
+        let Self { reader, scope, root, .. } = self;
+        let mut diagnostics = Vec::new();
+        let mut samples = layers::apply_defaults(root, &shape, reader.budget, &mut diagnostics)
+            .map_err(|fatal| Report::new(&reader.sources, vec![fatal]))?;
 
-        settle::settle(&mut root, &shape, &mut diagnostics);
-        let value = decode::decode::<T>(&root, &shape, &mut diagnostics);
-        settle::settle(&mut samples, &shape, &mut diagnostics);
+        let mut files = Includer::new(reader, scope);
+        settle::settle(root, &shape, &mut files, &mut diagnostics);
+        let value = decode::decode::<T>(root, &shape, &mut diagnostics);
+        settle::settle(&mut samples, &shape, &mut files, &mut diagnostics);
         decode::check_partial::<T>(&samples, &shape, &mut diagnostics);
 
-        *self.decoded() = Arc::new(root);
-        value.filter(|_| diagnostics.is_empty()).ok_or_else(|| Report::new(&self.sources, diagnostics))
+        diagnostics.append(&mut reader.diagnostics);
+        value.filter(|_| diagnostics.is_empty()).ok_or_else(|| Report::new(&reader.sources, diagnostics))
     }
 
     /// Finds the file and line of each problem.
     pub fn report(&self, problems: Vec<Problem>) -> Report {
-        let root = self.decoded();
-        let secrets = secrets::within(&root);
-        Report::new(&self.sources, problems.iter().map(|problem| problem.locate(&root, &secrets)).collect())
+        let secrets = self.secrets();
+        let located = problems.iter().map(|problem| problem.locate(&self.root, &secrets));
+        Report::new(&self.reader.sources, located.collect())
     }
 
-    /// One YAML file that loads to the same values. Secrets and late references stay references.
+    /// Keeps what is spelt out beneath these paths out of `render`, since it is secret.
+    pub fn withhold(&mut self, paths: impl IntoIterator<Item = KeyPath>) {
+        self.withheld.extend(paths);
+    }
+
+    /// One YAML file that loads to the same values, unless some are withheld. Secrets and late
+    /// references stay references.
     pub fn render(&self) -> String {
-        render::render(&self.decoded())
+        let mut root = self.root.clone();
+        self.withheld.iter().for_each(|path| secrets::withhold(&mut root, path.steps()));
+        render::render(&root)
     }
 
     /// Every late reference, and where it stands.
     pub fn references(&self) -> Vec<(KeyPath, String)> {
         let mut found = Vec::new();
-        self.decoded().each_piece(&KeyPath::root(), &mut |at, piece| {
+        self.root.each_piece(&KeyPath::root(), &mut |at, piece| {
             if let Piece::Reference(name) = piece {
                 found.push((at.clone(), name.clone()));
             }
@@ -135,17 +140,13 @@ impl Document {
 
     /// The secret values in use, longest first, which is the order to scrub them in.
     pub fn secrets(&self) -> Vec<String> {
-        secrets::within(&self.decoded())
-    }
-
-    fn decoded(&self) -> MutexGuard<'_, Arc<Node>> {
-        self.decoded.lock().unwrap_or_else(PoisonError::into_inner)
+        secrets::within(&self.root)
     }
 }
 
 impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Document ")?;
-        f.debug_list().entries(self.sources.iter().map(|source| &source.name)).finish()
+        f.debug_list().entries(self.reader.sources.iter().map(|source| &source.name)).finish()
     }
 }

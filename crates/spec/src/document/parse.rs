@@ -38,15 +38,26 @@ impl Reader {
         foreign.map_or(parsed, Err)
     }
 
+    /// Reads a source that holds one document.
     pub fn yaml(&mut self, source: Source) -> Result<Node, Diagnostic> {
+        let start = Span { source: self.sources.len(), ..Span::default() };
+        Ok(self.parse(source, false)?.pop().unwrap_or_else(|| Node::new(Value::Empty, start)))
+    }
+
+    /// Reads every document of a source that is not empty.
+    pub fn documents(&mut self, source: Source) -> Result<Vec<Node>, Diagnostic> {
+        self.parse(source, true)
+    }
+
+    fn parse(&mut self, source: Source, allows_several: bool) -> Result<Vec<Node>, Diagnostic> {
         let index = self.sources.len();
-        let root = syntax::check_characters(&source.text, index).and_then(|()| {
+        let roots = syntax::check_characters(&source.text, index).and_then(|()| {
             let events = Parser::new_from_str(&source.text);
             Builder { events, text: &source.text, source: index, anchors: HashMap::new(), reader: self }
-                .root()
+                .roots(allows_several)
         });
         self.sources.push(source);
-        root
+        roots
     }
 }
 
@@ -75,22 +86,22 @@ impl<'a> Builder<'a> {
         ))
     }
 
-    fn root(&mut self) -> Result<Node, Diagnostic> {
-        let mut root = Node::new(Value::Empty, Span { source: self.source, ..Span::default() });
+    fn roots(&mut self, allows_several: bool) -> Result<Vec<Node>, Diagnostic> {
+        let mut roots = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => return Ok(root),
+                (Event::StreamEnd, _) => return Ok(roots),
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 // A stray `---` opens a document with nothing in it.
                 (Event::Scalar(text, ScalarStyle::Plain, _, None), span) if text.is_empty() => {
                     self.reader.budget.spend(1, 0, span)?;
                 }
-                (event, span) if matches!(root.value, Value::Empty) => root = self.node(event, span, 0)?,
+                (event, span) if allows_several || roots.is_empty() => roots.push(self.node(event, span, 0)?),
                 (_, span) => {
                     let error = Diagnostic::new(span, "a second YAML document starts here")
                         .help("a file holds one document; remove the `---`, or layer files with `extends`");
                     self.reader.diagnostics.push(error);
-                    return Ok(root);
+                    return Ok(roots);
                 }
             }
         }

@@ -45,8 +45,8 @@ fn write(out: &mut String, node: &Node, indent: usize, after: &str) {
         Value::Map(_) => "{}".into(),
         Value::List(_) => "[]".into(),
         Value::Null | Value::Removed => "null".into(),
-        // A tag, so that the output is refused as the input was.
-        Value::Broken(_) => "!invalid".into(),
+        // A tag, so that the output is refused if it is loaded.
+        Value::Broken(_) => "!withheld".into(),
     };
     out.extend([gap, &text, "\n"]);
 }

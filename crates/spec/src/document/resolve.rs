@@ -19,13 +19,31 @@ use super::vars::{Binding, var_help};
 const TOP_LEVEL: [&str; 3] = ["name", "region", "kubernetesVersion"];
 const CLUSTER_NAME: &str = "cluster.name";
 
+/// What the references that are known at load can name. It outlasts the load, for the files that keys name.
+pub struct Scope {
+    env: BTreeMap<String, String>,
+    bindings: IndexMap<String, Binding>,
+    errors: usize,
+}
+
+impl Scope {
+    pub fn resolve(&mut self, reader: &mut Reader, node: Node) -> Result<Node, Diagnostic> {
+        self.resolver(reader).node(node, 0)
+    }
+
+    fn resolver<'a>(&'a mut self, reader: &'a mut Reader) -> Resolver<'a> {
+        let Self { env, bindings, errors } = self;
+        Resolver { reader, env, bindings, underway: Vec::new(), errors }
+    }
+}
+
 /// Resolves each layer before merging, so that a map from a var merges like any other.
 pub fn merge_resolved(
     reader: &mut Reader,
     layers: Vec<Node>,
     vars: IndexMap<String, Binding>,
     env: &BTreeMap<String, String>,
-) -> Result<Node, Diagnostic> {
+) -> Result<(Node, Scope), Diagnostic> {
     let mut bindings: IndexMap<_, _> =
         vars.into_iter().map(|(name, var)| (format!("vars.{name}"), var)).collect();
     let vars: Vec<_> = bindings.keys().cloned().collect();
@@ -38,12 +56,13 @@ pub fn merge_resolved(
     let clusters = layers.iter().filter_map(|layer| Some(only_existing(&layer.entry("cluster")?.value)));
     let clusters = Node::new(Value::List(clusters.collect()), Span::default());
     bindings.insert(CLUSTER_NAME.to_owned(), Binding::Written(clusters));
-    let mut resolver = Resolver { reader, env, bindings, underway: Vec::new(), errors: 0 };
+    let mut scope = Scope { env: env.clone(), bindings, errors: 0 };
+    let mut resolver = scope.resolver(reader);
     for name in vars {
         resolver.bind(&name, 0)?;
     }
     let layers: Result<Vec<_>, _> = layers.into_iter().map(|layer| resolver.node(layer, 0)).collect();
-    Ok(layers?.into_iter().reduce(overlay).unwrap_or_default())
+    Ok((layers?.into_iter().reduce(overlay).unwrap_or_default(), scope))
 }
 
 /// One layer's `cluster` without its other keys, which may themselves refer to `cluster.name`.
@@ -56,10 +75,10 @@ fn only_existing(cluster: &Node) -> Node {
 struct Resolver<'a> {
     reader: &'a mut Reader,
     env: &'a BTreeMap<String, String>,
-    bindings: IndexMap<String, Binding>,
+    bindings: &'a mut IndexMap<String, Binding>,
     /// The bindings being resolved, outermost first.
     underway: Vec<String>,
-    errors: usize,
+    errors: &'a mut usize,
 }
 
 impl Resolver<'_> {
@@ -205,7 +224,7 @@ impl Resolver<'_> {
                     span,
                     format!("this var is {}, with no key {}", node.describe(), quoted(key)),
                 )
-                .help(var_help(key, public_keys, self.errors)))
+                .help(var_help(key, public_keys, *self.errors)))
             }
         }
     }
@@ -215,7 +234,7 @@ impl Resolver<'_> {
             return Diagnostic::new(span, format!("this refers to `{name}`, which the file does not set"));
         };
         let names = self.bindings.keys().filter_map(|name| name.strip_prefix("vars."));
-        Diagnostic::new(span, format!("unknown var {}", quoted(var))).help(var_help(var, names, self.errors))
+        Diagnostic::new(span, format!("unknown var {}", quoted(var))).help(var_help(var, names, *self.errors))
     }
 
     /// Resolves a binding on its first use.
@@ -232,7 +251,7 @@ impl Resolver<'_> {
     }
 
     fn broken(&mut self, span: Span, error: Diagnostic) -> Node {
-        self.errors += 1;
+        *self.errors += 1;
         // A mistake in a var is reported even if nothing uses the var.
         if !self.underway.is_empty() {
             self.reader.diagnostics.push(error.clone());

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use super::problem::Step;
 use super::scalar::Piece;
-use super::tree::Node;
+use super::tree::{Node, Value};
 
 const MASK: &str = "***";
 /// A shorter secret is masked only as a whole word: with `2` secret, `ec***` would give it away.
@@ -20,6 +21,21 @@ pub fn within(node: &Node) -> Vec<String> {
     found.sort_by_key(|secret| (Reverse(secret.len()), *secret));
     found.dedup();
     found.into_iter().map(str::to_owned).collect()
+}
+
+/// Breaks each value beneath `path` that is spelt out in full, so that it is neither shown nor loaded.
+pub fn withhold(node: &mut Node, path: &[Step]) {
+    match (&mut node.value, path) {
+        (Value::Map(map), [Step::Key(key), rest @ ..]) => {
+            map.get_mut(&**key).into_iter().for_each(|entry| withhold(&mut entry.value, rest));
+        }
+        (Value::List(items), [Step::Index(index), rest @ ..]) => {
+            items.get_mut(*index).into_iter().for_each(|item| withhold(item, rest));
+        }
+        (Value::Map(map), []) => map.values_mut().for_each(|entry| withhold(&mut entry.value, path)),
+        (Value::Scalar(scalar), []) if scalar.literal().is_some() => node.value = Value::Broken(Vec::new()),
+        _ => {}
+    }
 }
 
 fn own(node: &Node) -> impl Iterator<Item = &str> {

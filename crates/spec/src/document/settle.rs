@@ -1,13 +1,14 @@
-//! Applies the rules that depend on the target type: `enabled`, `null` and empty sections.
+//! Applies the rules that depend on the target type: `enabled`, `null`, empty sections and paths.
 
+use super::include::Includer;
 use super::report::Diagnostic;
 use super::scalar::boolean;
 use super::shape::Shape;
 use super::tree::{Entry, Map, Node, Value};
 
 /// Leaves the tree that is to be decoded, and reports the broken values that remain in it.
-pub fn settle(root: &mut Node, shape: &Shape, diagnostics: &mut Vec<Diagnostic>) {
-    let mut settler = Settler { diagnostics };
+pub fn settle(root: &mut Node, shape: &Shape, files: &mut Includer, diagnostics: &mut Vec<Diagnostic>) {
+    let mut settler = Settler { files, diagnostics };
     if let Some(switch) = settler.switched_off(root, shape) {
         let error = Diagnostic::at(&switch, "the whole file cannot be disabled");
         settler.diagnostics.push(error.help("`enabled` belongs in a block"));
@@ -15,12 +16,16 @@ pub fn settle(root: &mut Node, shape: &Shape, diagnostics: &mut Vec<Diagnostic>)
     settler.node(root, shape);
 }
 
-struct Settler<'a> {
+struct Settler<'a, 'load> {
+    files: &'a mut Includer<'load>,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
-impl Settler<'_> {
+impl Settler<'_, '_> {
     fn node(&mut self, node: &mut Node, shape: &Shape) {
+        if let Some(form) = node.scalar().and_then(|_| shape.file_form()) {
+            node.value = self.files.content(node, form);
+        }
         match &mut node.value {
             Value::Broken(errors) => self.diagnostics.append(errors),
             Value::List(items) => {

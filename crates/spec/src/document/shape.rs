@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::files::Form;
 use super::problem::{KeyPath, Step};
 
 /// Bounds the walks over a schema, which may be recursive.
@@ -67,6 +68,11 @@ impl<'a> Shape<'a> {
         self.alternatives
             .iter()
             .any(|schema| ["type", "enum", "const"].iter().all(|key| schema.get(key).is_none()))
+    }
+
+    /// What becomes of the file, if a path stands here.
+    pub fn file_form(&self) -> Option<Form> {
+        Form::ALL.into_iter().find(|form| self.alternatives.iter().any(|it| it["format"] == form.name()))
     }
 
     pub fn is_block(&self) -> bool {

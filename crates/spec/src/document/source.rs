@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::limits::MAX_FILE_BYTES;
 
@@ -10,11 +10,13 @@ pub struct Source {
     pub name: String,
     /// Every line ends in `\n` alone.
     pub text: String,
+    /// What the paths in it are relative to.
+    pub folder: PathBuf,
 }
 
 impl Source {
     pub fn new(name: String, text: &str) -> Source {
-        Source { name, text: text.replace("\r\n", "\n").replace('\r', "\n") }
+        Source { name, text: text.replace("\r\n", "\n").replace('\r', "\n"), folder: PathBuf::new() }
     }
 
     pub fn read(path: &Path) -> Result<Source, String> {
@@ -30,6 +32,6 @@ impl Source {
         if malformed {
             return Err(format!("{name} is not valid {} text; save it as UTF-8", encoding.name()));
         }
-        Ok(Source::new(name, &text))
+        Ok(Source { folder: path.parent().unwrap_or(path).to_owned(), ..Source::new(name, &text) })
     }
 }

@@ -4,7 +4,7 @@ use crate::document::limits::{MAX_DEPTH, MAX_EXTENDS, MAX_FILE_BYTES, MAX_REPORT
 #[test]
 fn a_file_may_reach_the_size_limit_and_not_pass_it() {
     assert!(input("#".repeat(MAX_FILE_BYTES)).load().is_ok());
-    assert_fails(&input("#".repeat(MAX_FILE_BYTES + 1)), "main.yaml is larger than the limit of 1 MiB");
+    assert_fails(&input("#".repeat(MAX_FILE_BYTES + 1)), "main.yaml is larger than the limit of 8 MiB");
 }
 
 #[test]
@@ -27,14 +27,14 @@ fn copies_count_towards_the_limits() {
     let doubling = |line: fn(usize, usize) -> String| (1..50).map(|n| line(n, n - 1)).collect::<String>();
     let aliases = doubling(|n, last| format!("  a{n}: &a{n} [*a{last}, *a{last}]\n"));
     assert!(
-        input(format!("values:\n  a0: &a0 x\n{aliases}")).report().contains("the limit of 100000 values")
+        input(format!("values:\n  a0: &a0 x\n{aliases}")).report().contains("the limit of 500000 values")
     );
     let vars = doubling(|n, last| format!("  a{n}: ${{{{ vars.a{last} }}}}${{{{ vars.a{last} }}}}\n"));
-    assert!(input(format!("vars:\n  a0: x\n{vars}")).report().contains("the limit of 8 MiB of text"));
+    assert!(input(format!("vars:\n  a0: x\n{vars}")).report().contains("the limit of 32 MiB of text"));
 
     let keys = (0..1000).map(|n| format!("k{n}: {{}}, ")).collect::<String>();
     let defaults = format!("defaults: {{groups: {{labels: {{{keys}}}}}}}\ngroups: {{{keys}}}");
-    assert!(input(defaults).report().contains("the limit of 100000 values"));
+    assert!(input(defaults).report().contains("the limit of 500000 values"));
 }
 
 #[test]

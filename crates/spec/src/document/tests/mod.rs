@@ -1,6 +1,7 @@
 //! The loader over small types of its own, through its public interface alone.
 
 mod errors;
+mod files;
 mod layering;
 mod limits;
 mod references;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Data, Document, Options, Part, Report, Text};
+use super::{Data, Document, LocalPath, Options, Part, Report, Text, TextFile, YamlDocuments, YamlFile};
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -27,6 +28,10 @@ struct File {
     groups: BTreeMap<String, Group>,
     access: Vec<Access>,
     values: Data,
+    path: Option<LocalPath>,
+    script: Option<TextFile>,
+    settings: Option<YamlFile>,
+    documents: Vec<YamlDocuments>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -93,7 +98,7 @@ impl Input {
     }
 
     fn load(&self) -> Result<(Document, File), Report> {
-        let document = Document::load(&self.folder.path().join("main.yaml"), &self.options)?;
+        let mut document = Document::load(&self.folder.path().join("main.yaml"), &self.options)?;
         document.decode().map(|file| (document, file))
     }
 
