@@ -27,6 +27,7 @@ pub(super) fn plan(
         world,
         record,
         mentioned,
+        new_names: BTreeMap::new(),
         plan,
         steps: Vec::new(),
         outputs: Outputs::new(),
@@ -62,6 +63,8 @@ struct Planner<'a> {
     record: Option<&'a Record>,
     /// Every string in a field of ours, to tell which of two twins is in use.
     mentioned: BTreeSet<&'a str>,
+    /// The names that this stage's creates will take, by kind.
+    new_names: BTreeMap<(&'static str, String), Address>,
     plan: &'a mut Plan,
     steps: Vec<Step>,
     outputs: Outputs,
@@ -196,6 +199,15 @@ impl Planner<'_> {
             let mut rivals = self.world.all(node.kind).filter(|live| live.name.as_ref() == Some(&name));
             if let Some(rival) = rivals.find(|live| elsewhere(live)) {
                 self.contest_name(&mut step, &name, rival);
+            }
+            if let Some(first) = self.new_names.insert((node.kind.name, name.clone()), step.address.clone()) {
+                let message = format!("{first} also asks for the {} {name}", node.kind.noun);
+                self.plan.refuse(
+                    &step.address,
+                    None,
+                    message,
+                    "Keep one of the two, or choose another name.",
+                );
             }
         }
         self.outputs.insert(step.address.clone(), node.config.predict(step.generation).into_iter().collect());

@@ -151,3 +151,11 @@ async fn what_cannot_be_read_is_unknown_and_blocks_pruning_but_not_a_destroy() {
     rig.destroy().await;
     assert!(rig.state().items.is_empty());
 }
+
+#[tokio::test]
+async fn two_resources_cannot_ask_for_one_name() {
+    let plan = Rig::new()
+        .plan(&|graph| ["a", "b"].into_iter().for_each(|at| _ = add(graph, at, named::<Role>("x"))))
+        .await;
+    assert_eq!(plan.refusals[0].message, "a also asks for the role x");
+}
