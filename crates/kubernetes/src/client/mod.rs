@@ -1,15 +1,14 @@
 //! The connection to the platform's cluster: made on first use, and renewed with its token.
 
 mod errors;
+mod proxy;
 
-use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use eksact_engine::{Failure, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use eksact_engine::Result;
 use futures::future::BoxFuture;
-use kube::config::Kubeconfig;
 use kube::{Client, Config};
-use serde_json::json;
 use tokio::sync::Mutex;
 
 /// EKS accepts a token for 15 minutes.
@@ -111,7 +110,7 @@ impl Cluster {
         if session.is_none()
             && let Some(endpoint) = self.source.endpoint().await?
         {
-            let client = connect(&endpoint, &self.source.token().await?)?;
+            let client = connect(&endpoint, self.source.token().await?)?;
             *session = Some(Session { client, url: endpoint.url, signed: Instant::now() });
         }
         Ok(session.clone())
@@ -122,32 +121,36 @@ impl Cluster {
     }
 }
 
-/// Goes by way of a kubeconfig in memory, since that is where `kube` reads the proxy variables.
-fn connect(endpoint: &Endpoint, token: &str) -> Result<Client, Failure> {
-    let server =
-        json!({ "server": endpoint.url, "certificate-authority-data": endpoint.certificate_authority });
-    let kubeconfig = json!({
-        "clusters": [{ "name": "eks", "cluster": server }],
-        "users": [{ "name": "eks", "user": { "token": token } }],
-        "contexts": [{ "name": "eks", "context": { "cluster": "eks", "user": "eks" } }],
-        "current-context": "eks",
-    });
-    let unusable = |error: &dyn std::error::Error| errors::unusable(&endpoint.url, &error.to_string());
-    let kubeconfig: Kubeconfig = serde_json::from_value(kubeconfig).map_err(|error| unusable(&error))?;
-    let mut config = Config::try_from(kubeconfig).map_err(|error| unusable(&error))?;
+fn connect(endpoint: &Endpoint, token: String) -> Result<Client> {
+    let unusable = |cause: &str| errors::unusable(&endpoint.url, cause);
+    let mut config = Config::new(endpoint.url.parse().map_err(|_| unusable("that is not an address"))?);
+    let authority = certificates(&endpoint.certificate_authority);
+    config.root_cert = Some(authority.ok_or_else(|| unusable("its certificate authority cannot be read"))?);
+    config.proxy_url =
+        proxy::for_server(&config.cluster_url, |name| std::env::var(name).ok()).map_err(unusable)?;
+    config.auth_info.token = Some(token.into());
     config.connect_timeout = Some(CONNECT_TIMEOUT);
-    // As in kubectl, a tunnel on this host is never reached through a proxy.
-    config.proxy_url.take_if(|_| config.cluster_url.host().is_some_and(is_loopback));
-    Client::try_from(config).map_err(|error| match error {
-        // These quote the proxy's URL, which may hold a password.
-        kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. } => {
-            errors::unusable(&endpoint.url, "HTTPS_PROXY must start with http:// or https://")
-        }
-        error => unusable(&error),
-    })
+    Client::try_from(config).map_err(|error| unusable(&errors::root_cause(&error)))
 }
 
-fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+/// Each certificate of a PEM bundle that is itself in base64.
+fn certificates(bundle: &str) -> Option<Vec<Vec<u8>>> {
+    let pem = String::from_utf8(BASE64_STANDARD.decode(bundle).ok()?).ok()?;
+    let decode = |block: &str| {
+        BASE64_STANDARD.decode(String::from_iter(block.split_once('-')?.0.split_whitespace())).ok()
+    };
+    pem.split("-----BEGIN CERTIFICATE-----").skip(1).map(decode).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_certificate_of_a_bundle_is_read() {
+        let block = |body| format!("-----BEGIN CERTIFICATE-----\r\n{body}\n-----END CERTIFICATE-----\n");
+        let bundle = BASE64_STANDARD.encode(block("AQID\nBA==") + &block("BQ=="));
+        assert_eq!(certificates(&bundle), Some(vec![vec![1, 2, 3, 4], vec![5]]));
+        assert_eq!(certificates(&BASE64_STANDARD.encode(block("?"))), None);
+    }
 }

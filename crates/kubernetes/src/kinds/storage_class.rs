@@ -41,10 +41,6 @@ impl Kind for StorageClass {
         Some(self.name.clone())
     }
 
-    fn predict(&self, _: u32) -> Vec<(&'static str, String)> {
-        vec![("id", self.name.clone())]
-    }
-
     async fn list(cluster: &Cluster, scope: &Scope) -> Result<Vec<Live<Self>>> {
         object::list(cluster, scope).await
     }
