@@ -6,12 +6,12 @@ use eksact_aws::SecurityGroupId;
 use eksact_aws::eks::Endpoint;
 use eksact_engine::Late;
 use eksact_spec::document::KeyPath;
-use eksact_spec::platform::Nat;
 
 use crate::Builder;
 use crate::network::{Network, security_groups};
 
 const EVERYWHERE: &str = "0.0.0.0/0";
+pub const KEEP_PRIVATE: &str = "keep the private endpoint, which is how nodes reach the API";
 
 pub fn of(b: &mut Builder, live: Option<&Endpoint>) -> Endpoint {
     let (spec, at) = (b.file.cluster.endpoint.clone().unwrap_or_default(), KeyPath::from("cluster.endpoint"));
@@ -21,19 +21,13 @@ pub fn of(b: &mut Builder, live: Option<&Endpoint>) -> Endpoint {
         None => [EVERYWHERE.to_owned()].into(),
     };
     let wanted = Endpoint { private: spec.private.unwrap_or(true), public };
-    if !wanted.private && b.file.owns_network() {
-        let help = "keep the private endpoint, which is how nodes reach the API";
-        if spec.public_cidrs.is_some() && !wanted.public.contains(EVERYWHERE) {
-            b.fail_with(
-                at.key("private"),
-                "nodes would come from addresses that `publicCidrs` does not list",
-                help,
-            );
-        } else if b.file.network.nat() == Nat::None
-            && b.file.node_groups.values().any(|group| group.subnets.is_none())
-        {
-            b.fail_with(at.key("private"), "without NAT, private nodes cannot reach a public endpoint", help);
-        }
+    let is_limited = spec.public_cidrs.is_some() && !wanted.public.contains(EVERYWHERE);
+    if !wanted.private && is_limited && b.file.owns_network() {
+        b.fail_with(
+            at.key("private"),
+            "nodes would come from addresses that `publicCidrs` does not list",
+            KEEP_PRIVATE,
+        );
     }
     match live {
         // Until the last stage, this run's own way in stays open.

@@ -14,6 +14,8 @@ use eksact_spec::document::KeyPath;
 use eksact_spec::platform::{AuthenticationMode, NodePool, SubnetChoice, UpgradePolicy};
 use eksact_spec::values::Cidr;
 
+pub use endpoint::KEEP_PRIVATE;
+
 use crate::identity::creator;
 use crate::identity::roles::{self, Wish};
 use crate::network::{self, Network, Tier, security_groups};

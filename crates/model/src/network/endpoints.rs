@@ -7,14 +7,23 @@ use eksact_engine::Address;
 use eksact_spec::platform::Nat;
 
 use super::{Network, Tier, ids, owned, security_groups};
-use crate::Builder;
+use crate::{Builder, cluster};
 
 const GATEWAYS: [&str; 2] = ["s3", "dynamodb"];
 
 pub fn add(b: &mut Builder, network: &Network) {
+    let is_cut_off = is_cut_off(b, network);
+    if is_cut_off && b.file.cluster.endpoint.as_ref().is_some_and(|it| it.private == Some(false)) {
+        b.fail_with(
+            "cluster.endpoint.private",
+            "without NAT, private nodes cannot reach a public endpoint",
+            cluster::KEEP_PRIVATE,
+        );
+    }
     let services = match &b.file.network.endpoints {
         Some(listed) => listed.iter().map(|service| service.as_str()).collect(),
-        None => needed(b, network),
+        None if is_cut_off => needed(b),
+        None => BTreeSet::new(),
     };
     let (gateways, interfaces): (Vec<_>, Vec<_>) =
         services.into_iter().partition(|service| GATEWAYS.contains(service));
@@ -61,17 +70,19 @@ pub fn add(b: &mut Builder, network: &Network) {
     }
 }
 
-fn needed(b: &Builder, network: &Network) -> BTreeSet<&'static str> {
+/// Whether something will run in a private subnet that has no route out.
+fn is_cut_off(b: &Builder, network: &Network) -> bool {
     let file = b.file;
     let has_private_compute =
         b.parts.has_private_compute || file.auto_mode.is_some() || file.karpenter.is_some();
-    if !file.owns_network()
-        || file.network.nat() != Nat::None
-        || !has_private_compute
-        || network.of(Tier::Private).next().is_none()
-    {
-        return BTreeSet::new();
-    }
+    file.owns_network()
+        && file.network.nat() == Nat::None
+        && has_private_compute
+        && network.of(Tier::Private).next().is_some()
+}
+
+fn needed(b: &Builder) -> BTreeSet<&'static str> {
+    let file = b.file;
     let mut services = BTreeSet::from(["ec2", "ecr.api", "ecr.dkr", "s3", "sts"]);
     services.extend((b.uses_pod_identity || file.auto_mode.is_some()).then_some("eks-auth"));
     services.extend(file.karpenter.iter().flat_map(|_| ["eks", "sqs", "ssm"]));

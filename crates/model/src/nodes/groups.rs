@@ -9,7 +9,7 @@ use super::scaling::{self, Sizing};
 use super::template::Machine;
 use super::{Pool, image};
 use crate::network::{self, Placement};
-use crate::{Builder, Group};
+use crate::{Builder, Group, autoscaler};
 
 /// One Auto Scaling group.
 struct Share<'a> {
@@ -115,7 +115,9 @@ fn managed(
     let name = b.graph.add(share.address.clone(), group, pool.tags.clone()).get(NodeGroup::SCALING_GROUP);
     let overlay =
         ManagedScalingGroup { group: name.clone(), settings, size: sizing.must_wake.then_some(sizing.size) };
-    b.graph.add(scaling::overlay(&share.address), overlay, pool.node_tags(b));
+    let mut tags = pool.node_tags(b);
+    tags.extend(autoscaler::group_tags(b, spec));
+    b.graph.add(scaling::overlay(&share.address), overlay, tags);
     name
 }
 
@@ -146,6 +148,7 @@ fn self_managed(
     };
     let mut tags = pool.node_tags(b);
     tags.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());
+    tags.extend(autoscaler::group_tags(b, pool.spec));
     let added = b.graph.add(share.address.clone(), group, tags);
     b.graph.after(&added.address, &role.entry);
     scaling::add_alarms(b, pool, &added, &share.name);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_aws::compute::{Disk, LaunchTemplate};
 use eksact_aws::eks::TemplateUse;
-use eksact_aws::lookup::{Hardware, InstanceTypes, Templates};
+use eksact_aws::lookup::{Hardware, InstanceTypes, KeyPairs, Templates};
 use eksact_engine::Late;
 use eksact_spec::platform::{Os, TemplateVersion, VolumeType};
 use eksact_spec::values::ScalarOr;
@@ -40,6 +40,10 @@ pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, catalogue: Option<&Cat
     let mut groups: BTreeSet<_> = security_groups::find_all(b, pool.network, &pool.at, &spec.security_groups);
     groups.extend((spec.cluster_security_group != Some(false)).then(|| cluster::security_group(b)));
     let (metadata, has_image) = (spec.metadata.clone().unwrap_or_default(), image.is_some());
+    if let Some(name) = &spec.ssh_key {
+        let what = format!("key pair named {name} in {}", b.file.region);
+        b.the_one(&pool.at.key("sshKey"), b.facts.get(KeyPairs(name.clone())), &what, String::clone);
+    }
     let template = LaunchTemplate {
         name: b.name(&address, pool.key),
         disks: disks(b, pool, image.as_ref().and_then(|image| image.root_device.clone())),
