@@ -52,8 +52,9 @@ pub(super) fn brief(value: &Value) -> Option<String> {
         Value::Map(entries) => {
             let entry = |(key, value): (&Text, &Value)| match value {
                 Value::Bool(true) => brief_text(key),
-                Value::Map(_) | Value::List(_) => None,
-                _ => Some(format!("{}={}", brief_text(key)?, brief(value).unwrap_or_default())),
+                Value::Text(text) if text.reveal().is_none_or(str::is_empty) => brief_text(key),
+                Value::Map(_) => None,
+                _ => Some(format!("{}={}", brief_text(key)?, brief(value)?)),
             };
             list(entries.iter().map(entry).collect())
         }

@@ -9,10 +9,11 @@ fn an_aws_error_names_the_resource_the_operation_the_code_and_the_way_out() {
     let rig = Rig::private();
     let before = rig.cloud.snapshot();
     rig.write(&example("quickstart"));
-    rig.control("inject error CreateVpc --code VpcLimitExceeded --message Too\x1b[2Jmany --times 2");
-    let failed = rig.run("apply --yes").fails().never_says("\x1b").says("1 failed").says("not started");
+    // XML cannot carry ESC, but terminals obey this one-character form of `ESC [` too.
+    rig.control("inject error CreateVpc --code VpcLimitExceeded --message Too\u{9b}2Jmany --times 2");
+    let failed = rig.run("apply --yes").fails().never_says("\u{9b}").says("1 failed").says("not started");
     failed
-        .says(r"error: network.vpc: CreateVpc failed: VpcLimitExceeded: Too\u{1b}[2Jmany")
+        .says(r"error: network.vpc: CreateVpc failed: VpcLimitExceeded: Too\u{9b}2Jmany")
         .says("Service Quotas");
 
     // Skips the wait for a VPC that the failed call might have made.
@@ -21,7 +22,7 @@ fn an_aws_error_names_the_resource_the_operation_the_code_and_the_way_out() {
     let failure = &events.iter().find(|event| event["event"] == "failed").unwrap()["failure"];
     assert_eq!(
         [&failure["operation"], &failure["code"], &failure["message"]],
-        ["CreateVpc", "VpcLimitExceeded", "Too\x1b[2Jmany"]
+        ["CreateVpc", "VpcLimitExceeded", "Too\u{9b}2Jmany"]
     );
     assert_eq!(events.last().unwrap()["success"], false);
 

@@ -98,12 +98,16 @@ impl Cloud {
         let mut found = BTreeSet::new();
         for (service, operation, key) in LISTINGS {
             let reply = self.call(service, operation, json!({}));
-            // AWS makes its service-linked roles on first use, and keeps them.
-            let kept =
-                each(&reply[key]).filter(|item| !item["Path"].to_string().contains("/aws-service-role/"));
-            found.extend(kept.filter(|item| !is_listed_as_deleted(item)).map(|item| format!("{key} {item}")));
+            let kept = each(&reply[key]).filter(|item| !is_listed_as_deleted(item) && !belongs_to_aws(item));
+            found.extend(kept.map(|item| format!("{key} {item}")));
         }
-        for key in each(&self.call("kms", "list_keys", json!({}))["Keys"]) {
+        let aliases = self.call("kms", "list_aliases", json!({}));
+        let own_keys: Vec<_> = each(&aliases["Aliases"])
+            .filter(|alias| belongs_to_aws(alias))
+            .map(|alias| &alias["TargetKeyId"])
+            .collect();
+        let keys = self.call("kms", "list_keys", json!({}));
+        for key in each(&keys["Keys"]).filter(|key| !own_keys.contains(&&key["KeyId"])) {
             let key = &self.call("kms", "describe_key", json!({"KeyId": key["KeyId"]}))["KeyMetadata"];
             found.extend((key["KeyState"] != "PendingDeletion").then(|| format!("Keys {key}")));
         }
@@ -141,6 +145,12 @@ impl Cloud {
             each(&clusters["clusters"]).next().is_none()
         });
     }
+}
+
+/// AWS makes service-linked roles and default keys on first use, and keeps them.
+fn belongs_to_aws(item: &Value) -> bool {
+    let starts = |field: &str, start| item[field].as_str().is_some_and(|text| text.starts_with(start));
+    starts("Path", "/aws-service-role/") || starts("AliasName", "alias/aws/")
 }
 
 fn is_listed_as_deleted(item: &Value) -> bool {
