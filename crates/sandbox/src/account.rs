@@ -26,6 +26,7 @@ pub const HOME_REGION: &str = "us-west-2";
 pub struct Conditions {
     pub lag_seconds: f64,
     pub short_pages: bool,
+    pub low_quotas: bool,
     pub launch_failure: Option<String>,
 }
 
@@ -88,7 +89,7 @@ impl Account {
         // An empty environment keeps the user's AWS and moto settings out.
         command.env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
         command.env("AWS_CONFIG_FILE", "/dev/null").env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
-        command.args(["-m", "account"]).current_dir(sources).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["-Wignore", "-m", "account"]).current_dir(sources).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = Process::spawn(instance, &mut command)?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take());
         let (input, output) = pipes.context("Python has no pipes")?;
@@ -109,12 +110,13 @@ impl Account {
     }
 
     async fn ask<T: DeserializeOwned>(&self, kind: &str, content: Value) -> AwsResult<T> {
-        let Conditions { lag_seconds, short_pages, launch_failure } = self.conditions();
+        let Conditions { lag_seconds, short_pages, low_quotas, launch_failure } = self.conditions();
         let conditions = json!({
             "now": self.clock.now(),
             "timeScale": self.clock.scale(),
             "lag": lag_seconds,
             "shortPages": short_pages,
+            "lowQuotas": low_quotas,
             "launchFailure": launch_failure,
         });
         let (reply, answer) = oneshot::channel();

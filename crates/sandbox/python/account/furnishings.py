@@ -1,10 +1,9 @@
 """What the account holds before its first use, so that every example runs."""
 
-import json
-
 from account.core.calls import Call, answers
 from account.core.world import ACCOUNT, Json, tag_list
 from account.ec2.inventory import overlays
+from account.iam.policies import trust_in
 
 ROLES = {
     "sandbox": "AdministratorAccess",
@@ -31,6 +30,8 @@ def furnish(call: Call) -> Json:
         "AdministratorAccess",
     )
     role(call, "legacy-workers", "/", {"Service": "ec2.amazonaws.com"}, *NODE_POLICIES)
+    for service in ("autoscaling", "eks", "eks-nodegroup"):
+        call.ask("iam", "CreateServiceLinkedRole", AWSServiceName=f"{service}.amazonaws.com")
     call.ask("iam", "CreateUser", UserName="deployer")
     call.ask("ec2", "CreateKeyPair", KeyName="ops", KeyType="ed25519")
     shared_vpc(call)
@@ -40,9 +41,7 @@ def furnish(call: Call) -> Json:
 
 
 def role(call: Call, name: str, path: str, principal: Json, *policies: str) -> None:
-    statement = {"Effect": "Allow", "Principal": principal, "Action": "sts:AssumeRole"}
-    trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    call.ask("iam", "CreateRole", RoleName=name, Path=path, AssumeRolePolicyDocument=trust)
+    call.ask("iam", "CreateRole", RoleName=name, Path=path, AssumeRolePolicyDocument=trust_in(principal))
     for policy in policies:
         call.ask("iam", "AttachRolePolicy", RoleName=name, PolicyArn=f"arn:aws:iam::aws:policy/{policy}")
 

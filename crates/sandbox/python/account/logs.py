@@ -40,7 +40,7 @@ def check_key(call: Call) -> None:
         raise AwsError("InvalidParameterException", "Specified KMS Key Id is not valid: it must be an ARN.")
     denied = AwsError(
         "AccessDeniedException",
-        f"The specified KMS key does not exist or is not allowed to be used with {call.params.get('logGroupName')}",
+        f"The specified KMS key does not exist or is not allowed to be used: {arn}",
     )
     try:
         key = kms.metadata(call, arn)

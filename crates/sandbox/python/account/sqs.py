@@ -12,7 +12,7 @@ _held_until = by_region(float)
 @handles("sqs", "CreateQueue")
 def create(call: Call) -> Json:
     if _held_until[call.region].get(call.params["QueueName"], 0) > world.now:
-        message = "You must wait 60 seconds after deleting a queue before you can create another with the same name."
+        message = "You must wait 60 seconds after deleting a queue before you can reuse its name."
         raise AwsError("AWS.SimpleQueueService.QueueDeletedRecently", message, shape="QueueDeletedRecently")
     return call.forward()
 

@@ -105,8 +105,14 @@ def idempotency_and_paging(platform: Platform) -> None:
     hidden = ec2.allocate_address()["AllocationId"]
     with refused("InvalidAllocationID.NotFound"):
         ec2.release_address(AllocationId=hidden)
+    sandbox("inject low-quotas")
+    spare = []
+    with refused("AddressLimitExceeded"):
+        for _ in range(5):
+            spare.append(ec2.allocate_address()["AllocationId"])
     sandbox("inject clear")
-    ec2.release_address(AllocationId=hidden)
+    for address in (hidden, *spare):
+        ec2.release_address(AllocationId=address)
     assert json.loads(sandbox("calls").splitlines()[-1])["operation"] == "ReleaseAddress"
 
 

@@ -24,6 +24,9 @@ pub enum Command {
         /// How long operations take, where 1 is as long as on AWS [initially: 0.002]
         #[arg(long, value_parser = time_scale, value_name = "FACTOR")]
         time_scale: Option<f64>,
+        /// Misbehave at random, as `inject random SEED` does
+        #[arg(long, value_name = "SEED")]
+        faults: Option<u64>,
     },
     /// Stop every process of the sandbox and forget what it held
     Down,
@@ -74,9 +77,12 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let instance = Instance::locate()?;
     let running = || instance.running().context("the sandbox is not running; `eksact sandbox up` starts it");
     match command {
-        Command::Up { latency, time_scale } => {
+        Command::Up { latency, time_scale, faults } => {
             let address = lifecycle::up(&instance).await?;
             send::<()>(&address, Control::Configure { latency, time_scale }).await?;
+            if let Some(seed) = faults {
+                send::<()>(&address, Control::Inject(Fault::Random { seed })).await?;
+            }
             eprintln!("The sandbox is up at {}. To use it: eval \"$(eksact sandbox env)\"", address.endpoint);
             Ok(())
         }

@@ -73,7 +73,10 @@ impl Cloud {
 
     /// For cleaning up, which EKS abandons if somebody else has deleted or pinned the thing.
     pub async fn attempt(&self, action: &str, parameters: Value) {
-        if let Err(error) = self.call(action, parameters).await {
+        let is_gone = |error: &AwsError| {
+            ["NotFound", "NoSuch", "not found"].iter().any(|it| error.to_string().contains(it))
+        };
+        if let Some(error) = self.call(action, parameters).await.err().filter(|error| !is_gone(error)) {
             eprintln!("EKS could not {action}: {error}");
         }
     }

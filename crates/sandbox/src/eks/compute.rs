@@ -94,7 +94,11 @@ pub async fn advance(estate: &mut Estate, timer: &mut Timer) -> AwsResult<()> {
     if started {
         nodes.extend(auto_mode_nodes(estate));
     }
-    estate.compute.registry.sync(&plane.client, nodes).await.map_err(anyhow::Error::from)?;
+    match estate.compute.registry.sync(&plane.client, nodes).await {
+        // A controller wrote to a node at the same moment.
+        Err(error) if error.is(409) => timer.again_in(0.0),
+        other => other.map_err(anyhow::Error::from)?,
+    }
     for (pod, node) in unbound {
         bind(plane, pod, &node).await?;
     }

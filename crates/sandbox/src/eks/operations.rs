@@ -39,7 +39,7 @@ pub async fn perform(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> 
 async fn perform_within(estate: &mut Estate, request: &Request<'_>) -> AwsResult<Value> {
     let cloud = &request.cloud;
     match request.call.operation {
-        "DescribeCluster" => Ok(estate.cluster.describe()),
+        "DescribeCluster" => estate.cluster.check_health().await.map(|()| estate.cluster.describe()),
         "DeleteCluster" => cluster::delete(estate),
         "UpdateClusterConfig" => estate.cluster.update_config(request).await,
         "UpdateClusterVersion" => cluster::update_version(estate, request).await,

@@ -14,6 +14,8 @@ use crate::account::Conditions;
 use crate::error::AwsError;
 use crate::lock;
 
+const RANDOM_LAG_SECONDS: f64 = 1.0;
+
 #[derive(Clone, clap::Subcommand, Deserialize, Serialize)]
 pub enum Fault {
     /// Carry out the call, then drop the connection
@@ -57,6 +59,10 @@ pub enum Fault {
         )]
         message: String,
     },
+    /// From now on, allow only 5 VPCs, 5 Elastic IPs and 5 instances in a region
+    LowQuotas,
+    /// From now on, lag, page short, and throttle or lose one call in twenty, chosen by the seed
+    Random { seed: u64 },
     /// Remove every fault and release held calls
     Clear,
 }
@@ -119,6 +125,7 @@ impl Effect {
 #[derive(Default)]
 pub struct Faults {
     armed: Mutex<Vec<(Target, Effect)>>,
+    dice: Mutex<Option<fastrand::Rng>>,
     cleared: watch::Sender<()>,
     held: Mutex<BTreeMap<u64, Entry>>,
     tickets: AtomicU64,
@@ -129,7 +136,7 @@ impl Fault {
         match self {
             Self::LoseReply(target) | Self::LoseRequest(target) | Self::Throttle(target) => Some(target),
             Self::Error { target, .. } | Self::Hold { target, .. } => Some(target),
-            Self::Lag { .. } | Self::ShortPages | Self::NoCapacity { .. } | Self::Clear => None,
+            _ => None,
         }
     }
 }
@@ -150,7 +157,13 @@ impl Faults {
             Fault::Lag { duration } => conditions.lag_seconds = duration.as_secs_f64(),
             Fault::ShortPages => conditions.short_pages = true,
             Fault::NoCapacity { message } => conditions.launch_failure = Some(message),
+            Fault::LowQuotas => conditions.low_quotas = true,
+            Fault::Random { seed } => {
+                *lock(&self.dice) = Some(fastrand::Rng::with_seed(seed));
+                (conditions.lag_seconds, conditions.short_pages) = (RANDOM_LAG_SECONDS, true);
+            }
             Fault::Clear => {
+                *lock(&self.dice) = None;
                 armed.clear();
                 *conditions = Conditions::default();
                 self.cleared.send_replace(());
@@ -159,8 +172,14 @@ impl Faults {
     }
 
     pub fn strike(&self, request: &AwsRequest) -> Option<Effect> {
-        lock(&self.armed).iter_mut().find_map(|(target, effect)| {
+        let aimed = lock(&self.armed).iter_mut().find_map(|(target, effect)| {
             target.hits(&request.service, &request.operation, request.is_write()).then(|| effect.clone())
+        });
+        aimed.or_else(|| match lock(&self.dice).as_mut()?.u8(..60) {
+            0 => Some(Effect::Throttle),
+            1 => Some(Effect::LoseReply),
+            2 => Some(Effect::LoseRequest),
+            _ => None,
         })
     }
 

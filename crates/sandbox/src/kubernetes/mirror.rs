@@ -12,8 +12,11 @@ use tokio::task::JoinSet;
 use super::{Client, Object};
 use crate::lock;
 
+/// By namespace and name.
+type Objects = BTreeMap<(String, String), Arc<Value>>;
+
 #[derive(Clone, Default)]
-pub struct Mirror(Arc<Mutex<BTreeMap<(String, String), Arc<Value>>>>);
+pub struct Mirror(Arc<Mutex<Objects>>);
 
 #[derive(Clone, Default)]
 pub struct Mirrors {

@@ -212,8 +212,8 @@ def terminate_instance(call: Call) -> Json:
             if call.params["ShouldDecrementDesiredCapacity"]:
                 if group.settings["DesiredCapacity"] <= group.settings["MinSize"]:
                     raise invalid(
-                        "Currently, desiredSize equals minSize. Terminating instance without replacement will "
-                        "violate group's min size constraint."
+                        "Currently, desiredSize equals minSize. Terminating instance without replacement "
+                        "will violate group's min size constraint."
                     )
                 group.settings["DesiredCapacity"] -= 1
             activity = retire(call, group, group.members[instance_id])

@@ -167,9 +167,10 @@ def create(call: Call) -> Json:
     if name in groups[call.region]:
         raise AwsError(
             "AlreadyExists",
-            f"AutoScalingGroup by this name already exists - A group with the name {name} already exists",
+            f"AutoScalingGroup by this name already exists: {name}",
         )
-    arn = f"arn:aws:autoscaling:{call.region}:{ACCOUNT}:autoScalingGroup:{uuid.uuid4()}:autoScalingGroupName/{name}"
+    resource = f"{uuid.uuid4()}:autoScalingGroupName/{name}"
+    arn = f"arn:aws:autoscaling:{call.region}:{ACCOUNT}:autoScalingGroup:{resource}"
     group = Group(configured(call, DEFAULTS) | {"AutoScalingGroupARN": arn, "CreatedTime": world.timestamp()})
     group.settings["TargetGroupARNs"] = checked_target_groups(call, group, params.get("TargetGroupARNs", []))
     group.tags = tags.with_tags(call, group, params.get("Tags", []))
@@ -223,7 +224,7 @@ def describe(call: Call) -> Json:
     found = [
         group for name, group in groups[call.region].items() if name in names and tags.selects(call, group)
     ]
-    hidden = {} if call.params.get("IncludeInstances", True) else {"Instances": []}
+    hidden: Json = {} if call.params.get("IncludeInstances", True) else {"Instances": []}
     return {"AutoScalingGroups": [description(group) | hidden for group in found]}
 
 

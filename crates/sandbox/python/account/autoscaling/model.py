@@ -68,7 +68,7 @@ def named_or_all(call: Call) -> list[Group]:
 
 def resized(settings: Json, request: Json) -> Json:
     """The three sizes after a request. A desired size that is not given moves to stay within the bounds."""
-    low, high = (request.get(key, settings.get(key)) for key in ("MinSize", "MaxSize"))
+    low, high = ((settings | request)[key] for key in ("MinSize", "MaxSize"))
     if not 0 <= low <= high:
         raise invalid(f"Max bound, {high}, must be greater than or equal to min bound, {low}")
     desired = request.get("DesiredCapacity", min(max(settings.get("DesiredCapacity", low), low), high))

@@ -77,7 +77,7 @@ def arm(call: Call, group: Group, action: Json, moment: float) -> None:
     world.at(moment, fire)
 
 
-def remove(_: Call, group: Group, request: Json) -> None:
+def remove(call: Call, group: Group, request: Json) -> None:
     if not group.schedules.pop(request["ScheduledActionName"], None):
         raise invalid(f"Scheduled action {request['ScheduledActionName']} not found")
 

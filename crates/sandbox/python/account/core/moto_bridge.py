@@ -2,11 +2,14 @@
 
 import importlib
 import os
+import pickle
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
+import moto.core.responses
 import moto.core.utils
+from botocore.loaders import create_loader
 from botocore.parsers import create_parser
 from botocore.serialize import create_serializer
 from moto.core.request import Request
@@ -32,6 +35,22 @@ os.environ.update(
     MOTO_ACCOUNT_ID=ACCOUNT, MOTO_IAM_LOAD_MANAGED_POLICIES="true", MOTO_EC2_LOAD_DEFAULT_AMIS="false"
 )
 moto.core.utils.utcnow = lambda: world.timestamp().replace(tzinfo=None)
+# moto would search botocore's folders for each model, and a responder's methods for each call.
+vars(moto.core.utils).update(create_loader=cache(create_loader))
+vars(moto.core.responses).update(method_names_from_class=cache(moto.core.utils.method_names_from_class))
+
+# The lists that a write can change, by the first of these words in its name. Any other may change all.
+AFFECTED = {
+    "Route": ("RouteTables",),
+    "SecurityGroup": ("SecurityGroups",),
+    "InternetGateway": ("InternetGateways", "RouteTables"),
+    "Subnet": ("Subnets",),
+    "Instances": ("Addresses", "Instances", "NetworkInterfaces", "Volumes"),
+    "NetworkInterface": ("Addresses", "Instances", "NetworkInterfaces"),
+    "Address": ("Addresses", "Instances", "NatGateways", "NetworkInterfaces"),
+}
+# By region and plural. They are pickled, which is the quickest way to hand out copies.
+_listings: dict[tuple[str, str], bytes] = {}
 
 
 @cache
@@ -45,9 +64,25 @@ def backend(service: str, region: str) -> Any:
     return getattr(models, f"{service}_backends")[ACCOUNT][region]
 
 
+def listing(region: str, plural: str) -> Json:
+    """EC2's Describe with no parameters. Most checks need several, and moto is slow to make them."""
+    if (region, plural) not in _listings:
+        _listings[region, plural] = pickle.dumps(call("ec2", region, f"Describe{plural}", {}))
+    result: Json = pickle.loads(_listings[region, plural])
+    return result
+
+
+def forget_listings(region: str, operation: str) -> None:
+    every = [plural for _, plural in _listings]
+    for plural in next((plurals for word, plurals in AFFECTED.items() if word in operation), every):
+        _listings.pop((region, plural), None)
+
+
 def call(service: str, region: str, operation: str, params: Json) -> Json:
     if service not in RESPONDERS:
         raise unsupported(f"{service}:{operation}")
+    if service == "ec2" and not operation.startswith(("Describe", "Get")):
+        forget_listings(region, operation)
     model = service_model(service)
     operation_model = model.operation_model(operation)
     protocol = "query" if service == "cloudwatch" else model.protocol

@@ -3,9 +3,8 @@
 import math
 import secrets
 from dataclasses import replace
-from functools import cache
 
-from botocore.loaders import Loader
+from moto.core.utils import get_pagination_model
 
 from account.core.calls import Call, Handler
 from account.core.errors import AwsError
@@ -19,21 +18,19 @@ REMEMBERED_CURSORS = 1000
 _cursors: dict[str, tuple[str, Json, int]] = {}
 
 
-@cache
-def paginators(service: str) -> Json:
-    models = Loader()
-    if service == "sts":
-        return {}
-    return dict(models.load_service_model(service, "paginators-1")["pagination"])
-
-
 def paged(call: Call, handler: Handler) -> Json:
-    paginator = paginators(call.service).get(call.operation, {})
+    paginator = {} if call.service == "sts" else get_pagination_model(call.service).get(call.operation, {})
     token_in, token_out = paginator.get("input_token"), paginator.get("output_token")
     key = paginator.get("result_key")
     if call.operation == "DescribeAlarms":
         key = "MetricAlarms"
-    if not (isinstance(key, str) and isinstance(token_in, str) and token_out.isalpha() and key.isalpha()):
+    if not (
+        isinstance(key, str)
+        and isinstance(token_in, str)
+        and token_out
+        and token_out.isalpha()
+        and key.isalpha()
+    ):
         return handler(call)
     params = dict(call.params)
     token, limit = params.pop(token_in, None), params.pop(paginator.get("limit_key", ""), None)

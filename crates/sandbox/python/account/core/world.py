@@ -23,6 +23,7 @@ class World:
         self.time_scale = 1.0
         self.lag = 0.0
         self.short_pages = False
+        self.low_quotas = False
         self.launch_failure: str | None = None
         # Rises with every change, so that the daemon knows when to look again.
         self.revision = 0
@@ -34,6 +35,7 @@ class World:
         self.time_scale = conditions["timeScale"]
         self.lag = conditions["lag"]
         self.short_pages = conditions["shortPages"]
+        self.low_quotas = conditions["lowQuotas"]
         self.launch_failure = conditions["launchFailure"]
         self.present = conditions["now"]
         while self._timers and self._timers[0][0] <= self.present:

@@ -151,7 +151,7 @@ def image_by_id(region: str, image_id: str) -> Image:
 
 
 def public_parameters(region: str) -> dict[str, str]:
-    parameters = {}
+    parameters: dict[str, str] = {}
     for image in published(region, _catalog.releases - 1):
         leaves = {"image_id": image.id, **image.leaves}
         parameters |= {f"/aws/service/{image.folder}/{leaf}": value for leaf, value in leaves.items()}

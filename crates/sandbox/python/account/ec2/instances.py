@@ -13,6 +13,7 @@ from account.ec2 import launch_templates
 from account.ec2.images import DISKS, Image, image_by_id
 from account.ec2.inventory import GROUP, INSTANCE, SUBNET, find, lists, overlays, tags_of, where
 from account.ec2.networks import RESERVED_ADDRESSES
+from account.ec2.quotas import require_room
 from account.ec2.regions import instance_types
 from account.ec2.resources import described, requested_tags
 from account.iam.roles import instance_profile
@@ -60,9 +61,9 @@ def prepare(call: Call, request: Json) -> Launch:
         raise AwsError("MissingParameter", "The request must contain the parameter ImageId")
     image = image_by_id(call.region, data["ImageId"])
     check_hardware(data, image)
-    interface = next(iter(data.get("NetworkInterfaces", [])), {})
+    interface: Json = next(iter(data.get("NetworkInterfaces", [])), {})
     if interface and data.get("SecurityGroupIds"):
-        message = "Network interfaces and an instance-level security groups may not be specified on the same request"
+        message = "Network interfaces and instance-level security groups may not be specified together"
         raise AwsError("InvalidParameterCombination", message)
     subnet_id = data.get("SubnetId") or interface.get("SubnetId")
     subnet = find(call, SUBNET, subnet_id) if subnet_id else where(call, SUBNET, DefaultForAz=True)[0]
@@ -84,7 +85,7 @@ def prepare(call: Call, request: Json) -> Launch:
         subnet,
         groups or where(call, GROUP, VpcId=subnet["VpcId"], GroupName="default"),
         instance_profile(call, data["IamInstanceProfile"]) if "IamInstanceProfile" in data else None,
-        interface.get("AssociatePublicIpAddress", subnet["MapPublicIpOnLaunch"]),
+        bool(interface.get("AssociatePublicIpAddress", subnet["MapPublicIpOnLaunch"])),
         tags,
     )
 
@@ -134,6 +135,7 @@ def start(call: Call, launch: Launch) -> Json:
     subnet, data = launch.subnet, launch.data
     if world.launch_failure:
         raise AwsError("InsufficientInstanceCapacity", world.launch_failure, 500)
+    require_room("instances", len(machines[call.region]))
     interface = {
         "DeviceIndex": 0,
         "PrivateIpAddress": next_address(call, subnet),
@@ -186,7 +188,7 @@ def terminate(call: Call) -> Json:
 
 @lists(INSTANCE)
 def instances(call: Call) -> list[Json]:
-    reservations = moto_bridge.call("ec2", call.region, "DescribeInstances", {})["Reservations"]
+    reservations = moto_bridge.listing(call.region, "Instances")["Reservations"]
     return [
         {**instance, "ReservationId": reservation["ReservationId"]}
         for reservation in reservations

@@ -73,7 +73,7 @@ def lists(kind: Kind) -> Callable[[Source], Source]:
 
 
 def from_moto(call: Call, kind: Kind) -> list[Json]:
-    return list(moto_bridge.call("ec2", call.region, f"Describe{kind.plural}", {}).get(kind.plural, []))
+    return list(moto_bridge.listing(call.region, kind.plural).get(kind.plural, []))
 
 
 def tags_of(call: Call, resource_id: str) -> dict[str, str]:

@@ -92,3 +92,4 @@ def release(call: Call, nat_id: str) -> None:
     for address in where(call, ADDRESS, NetworkInterfaceId=interface_id):
         call.moto("DisassociateAddress", AssociationId=address["AssociationId"])
     moto_bridge.backend("ec2", call.region).enis.pop(interface_id, None)
+    moto_bridge.forget_listings(call.region, "DeleteNetworkInterface")

@@ -12,6 +12,7 @@ from account.ec2.inventory import (
     GATEWAY,
     GROUP,
     INTERFACE,
+    ROUTE_TABLE,
     SUBNET,
     VPC,
     everything,
@@ -22,6 +23,7 @@ from account.ec2.inventory import (
     still_needed,
     where,
 )
+from account.ec2.quotas import require_room
 
 RESERVED_ADDRESSES = 5
 
@@ -37,6 +39,8 @@ def create_network(call: Call) -> Json:
     if not 16 <= network.prefixlen <= 28:
         noun = call.operation.removeprefix("Create")
         raise AwsError(f"Invalid{noun}.Range", f"The CIDR '{block}' is invalid.")
+    if call.operation == "CreateVpc":
+        require_room("VPCs", len(from_moto(call, VPC)))
     return call.forward({**call.params, "CidrBlock": str(network)})
 
 
@@ -77,7 +81,7 @@ def delete_subnet(call: Call) -> Json:
     subnet_id = call.params["SubnetId"]
     if where(call, INTERFACE, SubnetId=subnet_id):
         raise still_needed(SUBNET, subnet_id)
-    for table in call.moto("DescribeRouteTables")["RouteTables"]:
+    for table in from_moto(call, ROUTE_TABLE):
         for association in table["Associations"]:
             if association.get("SubnetId") == subnet_id:
                 call.moto("DisassociateRouteTable", AssociationId=association["RouteTableAssociationId"])
@@ -119,6 +123,7 @@ def public_ip(interface: Json) -> str | None:
 
 @handles("ec2", "AllocateAddress")
 def allocate_address(call: Call) -> Json:
+    require_room("addresses", len(from_moto(call, ADDRESS)))
     return call.forward({"Domain": "vpc", **call.params})
 
 

@@ -99,7 +99,7 @@ def associate(call: Call) -> Json:
             raise different_networks(table, f"subnet {subnet_id}")
         current = explicit_table(everything(call, ROUTE_TABLE), subnet_id)
         if current and current["RouteTableId"] != table["RouteTableId"]:
-            message = f"the specified association for route table {table['RouteTableId']} conflicts with an existing association"
+            message = f"the specified association for {subnet_id} conflicts with an existing association"
             raise AwsError("Resource.AlreadyAssociated", message)
     return {**call.forward(), "AssociationState": {"State": "associated"}}
 
@@ -127,5 +127,5 @@ def routes_of(tables: list[Json], subnet_id: str) -> list[Json]:
     main = (
         table for table in tables if any(association.get("Main") for association in table["Associations"])
     )
-    table = explicit_table(tables, subnet_id) or next(main, {"Routes": []})
+    table: Json = explicit_table(tables, subnet_id) or next(main, {"Routes": []})
     return [route for route in table["Routes"] if route["State"] == "active"]

@@ -71,13 +71,20 @@ def check_description(text: str, what: str) -> None:
     if not DESCRIPTION.fullmatch(text):
         raise AwsError(
             "InvalidParameterValue",
-            f"Invalid {what}. Valid descriptions are strings less than 256 characters from the following set: "
+            f"Invalid {what}. Valid descriptions are strings less than 256 characters from the set: "
             "a-zA-Z0-9. _-:/()#,@[]+=&;{}!$*",
         )
 
 
 def meaning(rule: Json) -> Json:
     return pick(rule, "IsEgress", *PORTS, *PEER_FIELDS)
+
+
+def spelt(rule: Json) -> str:
+    """As AWS's messages have it."""
+    ports = f"{rule['IpProtocol'].upper()}, from port: {rule['FromPort']}, to port: {rule['ToPort']}"
+    peer = "".join(pick(rule, *PEER_FIELDS).values())
+    return f"peer: {peer}, {'ALL' if rule['IpProtocol'] == '-1' else ports}, ALLOW"
 
 
 def shown(rule: Json) -> Json:
@@ -168,7 +175,7 @@ def check_rules(call: Call, group: Json, final: list[Json]) -> None:
     for position, rule in enumerate(final):
         if meaning(rule) in map(meaning, final[:position]):
             raise AwsError(
-                "InvalidPermission.Duplicate", f'the specified rule "{meaning(rule)}" already exists'
+                "InvalidPermission.Duplicate", f'the specified rule "{spelt(rule)}" already exists'
             )
         if vpcs.get(rule.get("ReferencedGroupId", group["GroupId"])) != group["VpcId"]:
             message = "You have specified two resources that belong to different networks."

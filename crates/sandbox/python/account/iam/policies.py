@@ -14,6 +14,11 @@ def iam_backend() -> Any:
     return moto_bridge.backend("iam", "aws")
 
 
+def trust_in(principal: Json) -> str:
+    statement = {"Effect": "Allow", "Principal": principal, "Action": "sts:AssumeRole"}
+    return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+
+
 def statements(document: str | Json) -> list[Json]:
     """Raises ValueError unless the document has the outline of a policy."""
     if isinstance(document, str):

@@ -17,8 +17,12 @@ TRUST_CHARACTERS = 2048
 INLINE_CHARACTERS = 10240
 MANAGED_CHARACTERS = 6144
 POLICIES_PER_ROLE = 10
-# What IAM fills in when a provider is made without a thumbprint.
-THUMBPRINT = "9e99a48a9960b14926bb7f3b02e22da2b0ab7280"
+SERVICE_LINKED_ROLES = {
+    "autoscaling.amazonaws.com": "AutoScaling",
+    "eks.amazonaws.com": "AmazonEKS",
+    "eks-nodegroup.amazonaws.com": "AmazonEKSNodegroup",
+    "spot.amazonaws.com": "EC2Spot",
+}
 
 
 @surrounds("iam")
@@ -152,20 +156,17 @@ def instance_profile(call: Call, reference: Json) -> Json:
     return profile
 
 
-@handles("iam", "CreateOpenIDConnectProvider")
-def create_provider(call: Call) -> Json:
-    result = call.forward(
-        {**call.params, "ThumbprintList": call.params.get("ThumbprintList") or [THUMBPRINT]}
-    )
-    arn = result["OpenIDConnectProviderArn"]
-    lag.hide(call, arn, AwsError("NoSuchEntity", f"OpenIDConnect Provider not found for arn {arn}", 404))
-    return result
-
-
-@handles("iam", "DeleteOpenIDConnectProvider")
-def delete_provider(call: Call) -> Json:
-    call.moto("GetOpenIDConnectProvider", **call.params)
-    return call.forward()
+@handles("iam", "CreateServiceLinkedRole")
+def create_service_linked_role(call: Call) -> Json:
+    service = call.params["AWSServiceName"]
+    if service not in SERVICE_LINKED_ROLES or "CustomSuffix" in call.params:
+        return call.forward()
+    name = f"AWSServiceRoleFor{SERVICE_LINKED_ROLES[service]}"
+    if any(role.name == name for role in iam_backend().roles.values()):
+        raise AwsError("InvalidInput", f"Service role name {name} has been taken in this account.")
+    trust = policies.trust_in({"Service": service})
+    path = f"/aws-service-role/{service}/"
+    return call.moto("CreateRole", RoleName=name, Path=path, AssumeRolePolicyDocument=trust)
 
 
 @handles("iam", "SimulatePrincipalPolicy")
@@ -195,7 +196,7 @@ def get_principal(call: Call) -> Json | None:
         return None
     trust = getattr(principal, "assume_role_policy_document", None)
     service = {call.params["Service"]}
-    granted = policies.granted(principal)
+    granted = policies.granted(principal) if call.params["Actions"] else []
     return {
         "id": principal.id,
         "assumable": bool(trust and policies.admits(trust, service, "sts:AssumeRole")),

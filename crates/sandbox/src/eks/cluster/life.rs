@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Cluster, Phase};
+use super::{Cluster, Phase, Settings, creation};
 use crate::clock::MINUTE;
 use crate::eks::addons;
 use crate::eks::errors::{in_use, invalid_request, require};
@@ -68,7 +68,12 @@ impl Cluster {
                 (self.phase, self.plane) = (Phase::Gone, None);
                 self.write_logs().await;
                 self.remove_interfaces().await;
-                self.cloud.attempt("ec2:DeleteSecurityGroup", json!({"GroupId": self.security_group})).await;
+                // Without its role, EKS cannot delete the security group, which then pins the VPC.
+                if creation::check_role(&self.cloud, &self.role_arn, &Settings::default()).await.is_ok() {
+                    self.cloud
+                        .attempt("ec2:DeleteSecurityGroup", json!({"GroupId": self.security_group}))
+                        .await;
+                }
                 Ok(())
             }
             _ => Ok(()),
@@ -92,6 +97,27 @@ impl Cluster {
                 self.add_own_entries().await?;
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// Looks at what the cluster cannot do without: its role and its key.
+    pub async fn check_health(&mut self) -> AwsResult<()> {
+        if self.phase != Phase::Active {
+            return Ok(());
+        }
+        let role = self.cloud.principal(&self.role_arn, "", &[]).await?;
+        self.issue = role.is_none().then(|| {
+            Issue::new("IamRoleNotFound", "The cluster's role was not found.").about([&self.role_arn])
+        });
+        if let Some(arn) = &self.settings.key_arn {
+            let key = self.cloud.call("kms:DescribeKey", json!({"KeyId": arn})).await?;
+            let code = match key["KeyMetadata"]["KeyState"].as_str() {
+                Some("Enabled") => return Ok(()),
+                Some("PendingDeletion") => "KmsKeyMarkedForDeletion",
+                _ => "KmsKeyDisabled",
+            };
+            self.issue = Some(Issue::new(code, "The cluster's KMS key cannot be used.").about([arn]));
         }
         Ok(())
     }
