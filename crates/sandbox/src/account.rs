@@ -89,7 +89,11 @@ impl Account {
         // An empty environment keeps the user's AWS and moto settings out.
         command.env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
         command.env("AWS_CONFIG_FILE", "/dev/null").env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
-        command.args(["-Wignore", "-m", "account"]).current_dir(sources).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["-Wignore", "-m", "account"])
+            .current_dir(sources)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut process = Process::spawn(instance, &mut command)?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take());
         let (input, output) = pipes.context("Python has no pipes")?;

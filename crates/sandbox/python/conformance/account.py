@@ -80,6 +80,7 @@ def identities_and_keys(platform: Platform) -> None:
     stranger = policy({"Principal": {"AWS": f"{ROLES}/nobody"}, "Action": "sts:AssumeRole"})
     with refused("MalformedPolicyDocument", "Invalid principal in policy"):
         iam.create_role(RoleName=platform.name, AssumeRolePolicyDocument=stranger)
+    assert len(iam.list_policies(Scope="AWS", MaxItems=101)["Policies"]) == 101
     kms, logs = client("kms"), client("logs")
     with refused("MalformedPolicyDocumentException"):
         kms.create_key(

@@ -38,6 +38,8 @@ moto.core.utils.utcnow = lambda: world.timestamp().replace(tzinfo=None)
 # moto would search botocore's folders for each model, and a responder's methods for each call.
 vars(moto.core.utils).update(create_loader=cache(create_loader))
 vars(moto.core.responses).update(method_names_from_class=cache(moto.core.utils.method_names_from_class))
+# `paging` makes the pages. moto's own way fails on some lists of over a hundred.
+del moto.core.responses.PaginatedResult.execute_result
 
 # The lists that a write can change, by the first of these words in its name. Any other may change all.
 AFFECTED = {

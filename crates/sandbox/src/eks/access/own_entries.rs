@@ -21,7 +21,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// The entries for EKS itself, the creator and Auto Mode's nodes.
+    /// The entries for EKS itself, the creator and the nodes that EKS manages.
     pub async fn add_own_entries(&mut self) -> AwsResult<()> {
         let service = format!(
             "arn:aws:iam::{ACCOUNT_ID}:role/aws-service-role/eks.amazonaws.com/AWSServiceRoleForAmazonEKS"
@@ -30,6 +30,9 @@ impl Cluster {
         if let Some(creator) = self.hidden_admin.take_if(|_| self.settings.mode != Mode::ConfigMap) {
             self.add_entry(&creator.principal_arn, STANDARD, Some("AmazonEKSClusterAdminPolicy")).await?;
         }
+        for (role_arn, kind) in self.node_roles.clone() {
+            self.add_entry(&role_arn, kind, None).await?;
+        }
         if let Some(role_arn) = self.settings.auto_mode.as_ref().and_then(|auto| auto.node_role_arn.clone()) {
             self.add_entry(&role_arn, AUTO_MODE_NODES, Some("AmazonEKSAutoNodePolicy")).await?;
         }
@@ -37,7 +40,8 @@ impl Cluster {
     }
 
     /// For the role of a managed group or a Fargate profile.
-    pub async fn welcome_nodes(&mut self, role_arn: &str, kind: &str) -> AwsResult<()> {
+    pub async fn welcome_nodes(&mut self, role_arn: &str, kind: &'static str) -> AwsResult<()> {
+        self.node_roles.insert(role_arn.to_owned(), kind);
         self.add_entry(role_arn, kind, None).await?;
         if self.settings.mode != Mode::Api {
             AwsAuth::set_node_row(&self.plane()?.client, role_arn, Some(kind)).await?;
@@ -47,6 +51,7 @@ impl Cluster {
 
     /// Self-managed nodes that share the role lose their access too.
     pub async fn dismiss_nodes(&mut self, role_arn: &str) -> AwsResult<()> {
+        self.node_roles.remove(role_arn);
         self.entries.retain(|arn, entry| arn != role_arn || entry.kind == STANDARD);
         if self.settings.mode != Mode::Api {
             AwsAuth::set_node_row(&self.plane()?.client, role_arn, None).await?;

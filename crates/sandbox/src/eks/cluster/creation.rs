@@ -93,6 +93,7 @@ pub async fn create(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
         hidden_admin: creator_is_admin.then(|| request.caller.clone()),
         updates: Updates::default(),
         entries: Default::default(),
+        node_roles: Default::default(),
         plane: None,
         zones: network::zones(&subnets).into_iter().map(str::to_owned).collect(),
         interfaces: Vec::new(),

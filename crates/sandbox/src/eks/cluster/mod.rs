@@ -64,6 +64,8 @@ pub struct Cluster {
     pub entries: BTreeMap<String, Entry>,
     /// The creator, while it is an administrator without an entry to show for it.
     pub hidden_admin: Option<Caller>,
+    /// The roles of managed groups and Fargate profiles, each with its type of access entry.
+    pub node_roles: BTreeMap<String, &'static str>,
     plane: Option<ControlPlane>,
     /// Those of the first subnets, which later ones must cover exactly. Sorted.
     zones: Vec<String>,
