@@ -1,6 +1,9 @@
+use std::cmp::Reverse;
+
 use aws_sdk_eks::types::{AddonPodIdentityAssociations, ResolveConflicts};
 
 use super::{Cluster, PodIdentity, children, finish, read_map, retag_arn, status, write_map};
+use crate::lookup::{AddonVersions, Lookup};
 use crate::prelude::*;
 
 pub struct Addon {
@@ -21,6 +24,11 @@ pub struct Addon {
 impl Addon {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
 
+    /// What orders versions such as `v1.19.2-eksbuild.1`.
+    pub fn numbers(version: &str) -> Vec<u64> {
+        version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+    }
+
     fn associations(&self, cx: &Context) -> Result<Vec<AddonPodIdentityAssociations>> {
         let associate = |(account, role)| {
             built(
@@ -31,6 +39,20 @@ impl Addon {
             )
         };
         self.pod_identities.iter().map(associate).collect()
+    }
+
+    /// The VPC CNI moves one minor version at a time. These are the newest of each on the way.
+    async fn stopovers(&self, aws: &Aws, from: &str) -> Result<Vec<String>> {
+        let (from, to) = (minor(from), minor(&self.version));
+        if self.name != "vpc-cni" || from.abs_diff(to) <= 1 {
+            return Ok(Vec::new());
+        }
+        let kubernetes = required(Cluster::read(aws).await?, "cluster")?.config.version;
+        let mut versions = AddonVersions { addon: self.name.clone(), kubernetes }.answer(aws).await?.versions;
+        versions.retain(|version| from.min(to) < minor(version) && minor(version) < from.max(to));
+        versions.sort_by_key(|version| (minor(version).abs_diff(from), Reverse(Self::numbers(version))));
+        versions.dedup_by_key(|version| minor(version));
+        Ok(versions)
     }
 }
 
@@ -98,25 +120,25 @@ impl Kind for Addon {
         if !["version", "configuration", "irsaRole", "podIdentities"].iter().any(|field| cx.changed(field)) {
             return Ok(());
         }
+        let follow =
+            |update| finish(cx, aws.eks().describe_update().name(&aws.cluster).addon_name(&live.id), update);
         // An absent list keeps the associations and an empty one deletes them; an absent role removes it.
-        let request = aws
-            .eks()
-            .update_addon()
-            .cluster_name(&aws.cluster)
-            .addon_name(&live.id)
-            .addon_version(&self.version);
+        let request = aws.eks().update_addon().cluster_name(&aws.cluster).addon_name(&live.id);
+        let request = request.resolve_conflicts(self.on_conflict.into());
+        for version in self.stopovers(aws, &live.config.version).await? {
+            let role = live.config.irsa_role.as_ref().and_then(Late::known).map(String::from);
+            let hop = request.clone().addon_version(version).set_service_account_role_arn(role);
+            follow(call(hop.send()).await?.update).await?;
+        }
         let request = request
-            .resolve_conflicts(self.on_conflict.into())
+            .addon_version(&self.version)
             .set_configuration_values(
                 cx.changed("configuration").then_some(cx.json(&self.configuration)?.to_string()),
             )
             .set_service_account_role_arn(cx.optional(self.irsa_role.as_ref())?)
             .set_pod_identity_associations(cx.changed("podIdentities").then_some(self.associations(cx)?));
         let update = call(request.send()).await?.update;
-        if !cx.awaits_health() {
-            return Ok(());
-        }
-        finish(cx, aws.eks().describe_update().name(&aws.cluster).addon_name(&live.id), update).await
+        if cx.awaits_health() { follow(update).await } else { Ok(()) }
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
@@ -126,6 +148,10 @@ impl Kind for Addon {
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         retag_arn(aws, live.get(Self::ARN), set, remove).await
     }
+}
+
+fn minor(version: &str) -> u64 {
+    Addon::numbers(version).get(1).copied().unwrap_or_default()
 }
 
 async fn read(aws: &Aws, name: String) -> Result<Option<Live<Addon>>> {
