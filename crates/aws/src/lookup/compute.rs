@@ -1,4 +1,4 @@
-//! Instance types, images, launch templates and SSM parameters.
+//! Instance types, images, launch templates, key pairs and SSM parameters.
 
 use aws_sdk_ec2::types::InstanceTypeInfo;
 use aws_sdk_ssm::types::ParameterType;
@@ -152,5 +152,18 @@ impl Lookup for Templates {
             })
         };
         Ok(versions.into_iter().flatten().filter_map(given).collect())
+    }
+}
+
+/// The name of the EC2 key pair, if the region has one of this name.
+#[derive(Debug)]
+pub struct KeyPairs(pub String);
+
+impl Lookup for KeyPairs {
+    type Answer = Vec<String>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
+        let reply = maybe(aws.ec2().describe_key_pairs().key_names(&self.0).send()).await?;
+        Ok(reply.and_then(|it| it.key_pairs).into_iter().flatten().filter_map(|it| it.key_name).collect())
     }
 }

@@ -83,7 +83,7 @@ impl Lookup for SubnetsOf {
     }
 }
 
-/// The security groups of this name in a VPC.
+/// The security groups with this name or id in a VPC.
 #[derive(Debug)]
 pub struct SecurityGroups {
     pub vpc: VpcId,
@@ -95,13 +95,9 @@ impl Lookup for SecurityGroups {
 
     async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
         let request = aws.ec2().describe_security_groups().filters(ec2::filter("vpc-id", [&self.vpc]));
+        let by = if self.name.starts_with("sg-") { "group-id" } else { "group-name" };
         let groups = call(
-            request
-                .filters(ec2::filter("group-name", [&self.name]))
-                .into_paginator()
-                .items()
-                .send()
-                .try_collect(),
+            request.filters(ec2::filter(by, [&self.name])).into_paginator().items().send().try_collect(),
         )
         .await?;
         Ok(groups.into_iter().filter_map(|group| group.group_id).map(SecurityGroupId::from).collect())
