@@ -185,6 +185,11 @@ impl Kind for LaunchTemplate {
             "metadataHopLimit" if self.hop_limit > live.hop_limit => "pods can reach the node's role",
             "publicAddress" if self.public_address == Some(true) => "nodes get public addresses",
             "disks" if is_plain(self) && !is_plain(live) => "disks are no longer encrypted",
+            // Only a managed group's template has no profile.
+            "nodeTags" if self.instance_profile.is_none() => {
+                let effect = "running nodes are retagged; until EKS next replaces them, new ones also get the old tags";
+                return Verdict::Notable(Class::Update, effect.into());
+            }
             _ => return Verdict::Routine,
         };
         Verdict::Notable(Class::Exposure, effect.into())

@@ -29,8 +29,10 @@ impl Kind for ManagedScalingGroup {
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let found = groups::describe(aws, scope, true).await?;
         each(found.iter().filter(|group| group.status.is_none()), async |group| {
-            let (name, tags) =
+            let (name, all) =
                 (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
+            let mut tags = all.clone();
+            tags.retain(|key, _| !is_set_by_eks(key, &aws.cluster) || marks::owns(&all, marks::TAGS, key));
             let settings = GroupSettings::read(aws, group, &tags).await?;
             let config = Self { group: Late::new(name), settings, size: Some(groups::size(group)) };
             Ok(tags.contains_key(marks::PLATFORM).then(|| Live::new(name, config, tags)))
@@ -44,7 +46,7 @@ impl Kind for ManagedScalingGroup {
     }
 
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
-        self.settings.write(aws, cx, &live.id).await?;
+        self.settings.write(aws, cx, &live.id, &live.config.settings).await?;
         match self.size {
             Some(size) if cx.changed("awake") => groups::resize(aws, &live.id, size).await,
             _ => Ok(()),
@@ -59,4 +61,13 @@ impl Kind for ManagedScalingGroup {
     async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         groups::retag(aws, &live.id, set, remove).await
     }
+}
+
+/// Every managed group has these, so they are not worth reporting as somebody else's.
+fn is_set_by_eks(key: &str, cluster: &ClusterName) -> bool {
+    let suffix = |prefix| key.strip_prefix(prefix);
+    key.starts_with("eks:")
+        || suffix("kubernetes.io/cluster/") == Some(cluster.as_ref())
+        || suffix("k8s.io/cluster-autoscaler/")
+            .is_some_and(|rest| ["enabled", cluster.as_ref()].contains(&rest))
 }

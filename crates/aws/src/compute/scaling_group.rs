@@ -180,7 +180,7 @@ impl Kind for ScalingGroup {
                 .set_desired_capacity(size.and_then(|size| size.clamp(&live.config.size)));
             call(request.send()).await?;
         }
-        self.settings.write(aws, cx, &live.id).await
+        self.settings.write(aws, cx, &live.id, &live.config.settings).await
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {

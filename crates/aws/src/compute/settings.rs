@@ -41,6 +41,12 @@ pub struct Hook {
     pub metadata: Option<String>,
 }
 
+impl Hook {
+    fn omits_part_of(&self, old: &Self) -> bool {
+        (self.notify.is_none() && old.notify.is_some()) || (self.metadata.is_none() && old.metadata.is_some())
+    }
+}
+
 impl ToValue for Schedule {
     fn to_value(&self) -> Value {
         let Self { cron, time_zone, size } = self;
@@ -132,8 +138,29 @@ impl GroupSettings {
         })
     }
 
-    pub(super) async fn write(&self, aws: &Aws, cx: &Context, group: &ScalingGroupName) -> Result<()> {
+    pub(super) async fn write(
+        &self,
+        aws: &Aws,
+        cx: &Context,
+        group: &ScalingGroupName,
+        live: &Self,
+    ) -> Result<()> {
         let api = aws.autoscaling();
+        let unschedule = |name: &str| {
+            maybe(
+                api.delete_scheduled_action()
+                    .auto_scaling_group_name(group)
+                    .scheduled_action_name(name)
+                    .send(),
+            )
+        };
+        // No two may start at once, so one whose time another takes over makes way first.
+        for entry in cx.entries("schedules") {
+            let cron = live.schedules.get(entry.key).map(|it| &it.cron);
+            if self.schedules.iter().any(|(name, other)| name != entry.key && Some(&other.cron) == cron) {
+                unschedule(entry.key).await?;
+            }
+        }
         for entry in cx.entries("schedules") {
             if let Some(Schedule { cron, time_zone, size }) = self.schedules.get(entry.key) {
                 let request = api
@@ -144,13 +171,7 @@ impl GroupSettings {
                 call(request.min_size(size.min).max_size(size.max).desired_capacity(size.desired).send())
                     .await?;
             } else {
-                maybe(
-                    api.delete_scheduled_action()
-                        .auto_scaling_group_name(group)
-                        .scheduled_action_name(entry.key)
-                        .send(),
-                )
-                .await?;
+                unschedule(entry.key).await?;
             }
         }
         for entry in cx.entries("policies") {
@@ -174,8 +195,9 @@ impl GroupSettings {
             }
         }
         for entry in cx.entries("hooks") {
-            // Putting a hook keeps whatever the call leaves out, so a changed one is made anew.
-            if entry.exists {
+            // Deleting a hook ends the waits that it holds, but only that clears what a put leaves out.
+            let wanted = self.hooks.get(entry.key);
+            if live.hooks.get(entry.key).is_some_and(|old| wanted.is_none_or(|new| new.omits_part_of(old))) {
                 maybe(
                     api.delete_lifecycle_hook()
                         .auto_scaling_group_name(group)
@@ -184,7 +206,7 @@ impl GroupSettings {
                 )
                 .await?;
             }
-            if let Some(hook) = self.hooks.get(entry.key).cloned() {
+            if let Some(hook) = wanted.cloned() {
                 let request =
                     api.put_lifecycle_hook().auto_scaling_group_name(group).lifecycle_hook_name(entry.key);
                 let request = request
