@@ -1,0 +1,123 @@
+//! Takes one table through its applies on one cluster, and reports all of its failures together.
+
+use serde_json::{Value, json};
+
+use super::reader::Reader;
+use super::table::{Row, Table};
+use crate::support::{Finished, Rig, text};
+
+/// Consent has tests of its own.
+const APPLY: &str = "apply --yes --allow delete,data-loss,access-loss,exposure";
+
+pub fn run(table: &Table) {
+    let rig = Rig::private();
+    let mut run = Run { table, reader: Reader::start(&rig), rig, names: Vec::new(), failures: Vec::new() };
+    run.furnish();
+    let before = run.rig.cloud.snapshot();
+    let has_ended = (0..table.rounds()).all(|round| run.round(round));
+    assert!(run.failures.is_empty() && has_ended, "\n\n{}\n", run.failures.join("\n\n"));
+    run.rig.destroy(Table::PLATFORM);
+    run.rig.cloud.assert_matches(&before);
+}
+
+struct Run<'a> {
+    table: &'a Table,
+    reader: Reader,
+    rig: Rig,
+    /// Each `<name>` of the table, and what it stands for.
+    names: Vec<(String, String)>,
+    failures: Vec<String>,
+}
+
+impl Run<'_> {
+    fn furnish(&mut self) {
+        for given in &self.table.given {
+            let (service, operation) = given.call.split_once(' ').unwrap();
+            if service == "sandbox" {
+                self.rig.control(operation);
+                continue;
+            }
+            let spelt = |value: &Value| {
+                if value["Statement"].is_null() { value.clone() } else { json!(value.to_string()) }
+            };
+            let parameters = given.with.iter().map(|(name, value)| (name, spelt(value))).collect();
+            let reply = self.rig.cloud.call(service, operation, self.filled(&parameters));
+            if let Some((name, query)) = given.name.as_ref().zip(given.keep.as_ref()) {
+                self.names.push((format!("<{name}>"), text(&self.reader.query(query, &reply).unwrap())));
+            }
+        }
+    }
+
+    fn filled(&self, value: &Value) -> Value {
+        let filled = self.names.iter().fold(value.to_string(), |all, (name, meant)| all.replace(name, meant));
+        serde_json::from_str(&filled).unwrap()
+    }
+
+    fn apply(&self, file: &Value) -> Finished {
+        self.rig.write(&format!("{:#}", self.filled(file)));
+        self.rig.run(APPLY)
+    }
+
+    /// False if the apply failed, so that later rounds would say nothing.
+    fn round(&mut self, round: usize) -> bool {
+        let table = self.table;
+        let applied = self.apply(&table.file(round, None));
+        if applied.code != Some(0) {
+            self.failures.push(format!("apply {} failed: {applied}", round + 1));
+            return false;
+        }
+        let plan = self.rig.run("plan --detailed-exitcode");
+        if plan.code != Some(0) {
+            self.failures.push(format!("the plan after apply {} is not empty: {plan}", round + 1));
+        }
+        self.reader.forget();
+        for row in &table.rows {
+            if let Some((value, expected)) = row.applied().nth(round) {
+                self.check_reading(row, value, expected);
+            }
+        }
+        for row in &table.rows {
+            for (value, message) in row.refused_after(round) {
+                self.check_refusal(round, row, value, message);
+            }
+        }
+        // kubectl and the destroy read the file too.
+        self.rig.write(&format!("{:#}", self.filled(&table.file(round, None))));
+        true
+    }
+
+    fn check_reading(&mut self, row: &Row, value: &Value, expected: &Value) {
+        let listed = row.kubectl.as_ref().map(|arguments| {
+            let output =
+                self.rig.kubectl(&format!("{arguments} --ignore-not-found --output json")).succeeds();
+            if output.stdout.is_empty() { json!({}) } else { output.json() }
+        });
+        let query = text(&self.filled(&json!(row.read)));
+        let (found, expected) =
+            (self.reader.query(&query, &listed.unwrap_or(json!({}))), self.filled(expected));
+        if found.as_ref() != Ok(&expected) {
+            let found = found.map_or_else(|error| error, |found| found.to_string());
+            self.fail(row, value, &format!("expected {expected}\n  but read {found}"));
+        }
+    }
+
+    fn check_refusal(&mut self, round: usize, row: &Row, value: &Value, message: &str) {
+        let (file, message) =
+            (self.table.file(round, Some((row, value))), text(&self.filled(&json!(message))));
+        let mut outcome = None;
+        let writes = self.rig.writes_during(|| outcome = Some(self.apply(&file)));
+        let outcome = outcome.unwrap();
+        if outcome.code != Some(1) || !outcome.stderr.contains(&message) || !writes.is_empty() {
+            self.fail(
+                row,
+                value,
+                &format!("expected {message:?} and no write, but got {writes:?} and {outcome}"),
+            );
+        }
+    }
+
+    fn fail(&mut self, row: &Row, value: &Value, what: &str) {
+        let step = if value.is_null() { "removed".into() } else { format!("set to {value}") };
+        self.failures.push(format!("{}, {step}:\n  {what}", row.key));
+    }
+}

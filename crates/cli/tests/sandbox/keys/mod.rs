@@ -1,0 +1,38 @@
+//! Every key of the file is set, read back from the cloud, changed and removed.
+//!
+//! To cover a new key, add a row to a table in `tables/`, or add a table and name it below. `table`
+//! describes their format, and `reader.py` what a row can read. A key with nothing to read back gets
+//! a test in `effects`.
+
+mod coverage;
+mod driver;
+mod effects;
+mod reader;
+mod table;
+
+/// Makes a test of each `tables/NAME.yaml`.
+macro_rules! tables {
+    ($($name:ident),* $(,)?) => {
+        const TABLES: &[&str] = &[$(stringify!($name)),*];
+        $(
+            #[test]
+            fn $name() {
+                driver::run(&table::Table::load(stringify!($name)));
+            }
+        )*
+    };
+}
+
+tables!(
+    access,
+    addons,
+    auto_mode,
+    cluster,
+    existing_network,
+    fargate,
+    groups,
+    machines,
+    network,
+    problems,
+    user_data,
+);
