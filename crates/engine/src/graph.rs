@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Class, Fields, Kind, KindInfo, Late, Live, Note, Output, Text, Verdict, marks};
+use crate::{
+    Change, Class, Difference, Fields, Kind, KindInfo, Late, Live, Note, Output, Text, Value, Verdict, marks,
+};
 
 /// A resource's logical key, such as `nodeGroups.batch`. It is stored in the resource's marks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -143,6 +145,22 @@ impl Graph {
         config.downcast_ref()
     }
 
+    /// The addresses that are `top` or lie beneath it.
+    pub fn within<'a>(&'a self, top: &'a Address) -> impl Iterator<Item = &'a Address> {
+        let alike = self.nodes.range(top..).map(|(address, _)| address);
+        alike.take_while(|it| it.as_str().starts_with(top.as_str())).filter(|it| it.is_within(top))
+    }
+
+    /// All that `address` waits for, however indirectly.
+    pub fn ancestors(&self, address: &Address) -> BTreeSet<Address> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![address]);
+        while let Some(next) = pending.pop() {
+            let dependencies = self.nodes.get(next).into_iter().flat_map(|node| &node.dependencies);
+            pending.extend(dependencies.filter(|on| found.insert((*on).clone())));
+        }
+        found
+    }
+
     /// Every resource's address, kind and first physical name.
     pub fn resources(&self) -> impl Iterator<Item = (&Address, &'static KindInfo, Option<String>)> {
         self.nodes.iter().map(|(address, node)| (address, node.kind, node.config.name(1)))
@@ -179,6 +197,8 @@ pub(crate) trait Wanted: Any + Send + Sync {
     fn outdates(&self, change: &Change) -> &'static [&'static str];
     /// `live` is a `Live<K>`, or the `K` that an earlier stage will have made.
     fn judge(&self, live: &dyn Any, change: &Change) -> Verdict;
+    /// None if `live` is what an earlier stage will have made.
+    fn compare(&self, wanted: &Value, live: &dyn Any) -> Option<Vec<Difference>>;
 }
 
 impl<K: Kind> Wanted for K {
@@ -197,5 +217,9 @@ impl<K: Kind> Wanted for K {
     fn judge(&self, live: &dyn Any, change: &Change) -> Verdict {
         let live = live.downcast_ref::<Live<K>>().map(|live| &live.config).or(live.downcast_ref());
         live.map_or(Verdict::Routine, |live| Kind::judge(self, live, change))
+    }
+
+    fn compare(&self, wanted: &Value, live: &dyn Any) -> Option<Vec<Difference>> {
+        live.downcast_ref::<Live<K>>().map(|live| K::compare(wanted, &live.config))
     }
 }

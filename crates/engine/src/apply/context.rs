@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::resource::Outputs;
@@ -13,7 +14,10 @@ pub struct Context {
     pub(super) changes: Vec<Change>,
     pub(super) generation: u32,
     pub(super) awaits_health: bool,
+    pub(super) is_destroy: bool,
     pub(super) timer: Timer,
+    /// What the step last waited for, to be told to the user.
+    pub(super) awaited: watch::Sender<String>,
 }
 
 /// One entry of a map or shared field that must be added, changed or removed.
@@ -64,6 +68,10 @@ impl Context {
         self.awaits_health
     }
 
+    pub fn is_destroy(&self) -> bool {
+        self.is_destroy
+    }
+
     pub fn changed(&self, field: &str) -> bool {
         self.changes.iter().any(|change| change.field == field)
     }
@@ -89,8 +97,11 @@ impl Context {
         entries
     }
 
-    /// Sleeps between two polls for `what`. Fails when the step's time is up or the run stops.
+    /// Sleeps between two polls for `what`, which the user is told. Fails when the step's time is up or the run stops.
     pub async fn pause(&self, what: &str) -> Result<()> {
+        if *self.awaited.borrow() != what {
+            self.awaited.send_replace(what.to_owned());
+        }
         self.timer.pause(what).await
     }
 }

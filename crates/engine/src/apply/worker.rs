@@ -13,7 +13,8 @@ use crate::plan::{Diff, creation_tags, stale_bookkeeping};
 use crate::resource::Outputs;
 use crate::resource::marks::Owner;
 use crate::{
-    Action, Change, Failure, Fields, Outlook, PlannedStage, Result, Scope, Status, Step, Tags, Value, marks,
+    Action, Address, Change, Failure, Fields, Outlook, PlannedStage, Result, Scope, Status, Step, Tags,
+    Value, marks,
 };
 
 const NOT_OURS: &str = "it no longer has this platform's marks";
@@ -25,7 +26,6 @@ pub(super) struct Worker<'a> {
     driver: &'a dyn Driver,
     poller: &'a Poller,
     cx: Context,
-    last_reason: String,
 }
 
 impl<'a> Worker<'a> {
@@ -46,13 +46,33 @@ impl<'a> Worker<'a> {
             node,
             driver: executor.registry.driver(step.kind)?,
             poller: pollers.get(step.kind.name).ok_or_else(|| Failure::new("no poller for this kind"))?,
-            cx: Context { outputs, tags: Tags::new(), changes: Vec::new(), generation, awaits_health, timer },
-            last_reason: String::new(),
+            cx: Context {
+                outputs,
+                tags: Tags::new(),
+                changes: Vec::new(),
+                generation,
+                awaits_health,
+                is_destroy: stage.is_destroy,
+                timer,
+                awaited: Default::default(),
+            },
         })
     }
 
     /// Returns the resource as it now is, unless the step removed it.
-    pub async fn run(mut self) -> Result<Option<Arc<Observed>>> {
+    pub async fn run(self) -> Result<Option<Arc<Observed>>> {
+        let (step, hooks, start) = (self.step, self.executor.hooks, Instant::now());
+        let mut awaited = self.cx.awaited.subscribe();
+        let tell = async {
+            while awaited.changed().await.is_ok() {
+                let reason = awaited.borrow_and_update().clone();
+                hooks.event(Event::new(step, Outcome::Waiting { reason }, start.elapsed()));
+            }
+        };
+        tokio::join!(self.work(), tell).0
+    }
+
+    async fn work(mut self) -> Result<Option<Arc<Observed>>> {
         let (step, poller) = (self.step, self.poller);
         let _turn = if step.kind.one_at_a_time { Some(poller.turn.lock().await) } else { None };
         if self.executor.stop.is_cancelled() {
@@ -121,7 +141,7 @@ impl<'a> Worker<'a> {
             {
                 return Ok(None);
             }
-            self.wait("checking whether the create call took effect").await?;
+            self.cx.pause("checking whether the create call took effect").await?;
         }
     }
 
@@ -139,6 +159,10 @@ impl<'a> Worker<'a> {
                 continue;
             };
             if live.mark() != Some((&self.step.address, self.step.generation)) {
+                if !is_new && live.mark().is_some() && live.mark() == self.planned_mark() {
+                    self.move_here(&live, seen, &mut patience).await?;
+                    continue;
+                }
                 // The tags of a new resource can show later than the resource does.
                 if !is_new || live.owner != Owner::Unmarked {
                     return Err(changed_meanwhile(NOT_OURS));
@@ -157,7 +181,9 @@ impl<'a> Worker<'a> {
                     return Err(Failure::new(format!("the {} has failed: {why}", live.kind.noun)).hint(hint));
                 }
                 (Status::Deleting, _) => return Err(changed_meanwhile("it is being deleted")),
-                (Status::Busy(why), _) if node.awaits_health || !pending.is_empty() => self.wait(why).await?,
+                (Status::Busy(why), _) if node.awaits_health || !pending.is_empty() => {
+                    self.cx.pause(why).await?
+                }
                 _ if must_write => match self.write(node, wanted, &live).await {
                     Ok(()) => (written, patience) = (Some(Instant::now()), Patience::default()),
                     Err(failure) => self.tolerate(failure, &mut patience).await?,
@@ -166,12 +192,25 @@ impl<'a> Worker<'a> {
                     let fields = Vec::from_iter(pending).join(", ");
                     self.await_consistency(since, format!("the change to {fields} does not show")).await?;
                 }
-                (Status::Degraded(why), _) if node.awaits_health => self.wait(why).await?,
+                (Status::Degraded(why), _) if node.awaits_health => self.cx.pause(why).await?,
                 _ => match self.finish_tags(wanted, &live, written.is_some()).await {
                     Ok(()) => return Ok(live),
                     Err(failure) => self.tolerate(failure, &mut patience).await?,
                 },
             }
+        }
+    }
+
+    fn planned_mark(&self) -> Option<(&Address, u32)> {
+        self.step.live.as_ref()?.mark()
+    }
+
+    /// Re-marks a resource that the plan found at an address which the file no longer has.
+    async fn move_here(&mut self, live: &Observed, since: Instant, patience: &mut Patience) -> Result<()> {
+        let set = marks::identity(&self.executor.registry.platform, &self.step.address, self.step.generation);
+        match self.retag(live, set, Vec::new()).await {
+            Ok(()) => self.await_consistency(since, "its new address does not show".into()).await,
+            Err(failure) => self.tolerate(failure, patience).await,
         }
     }
 
@@ -218,8 +257,9 @@ impl<'a> Worker<'a> {
 
     async fn remove(&mut self, id: &str) -> Result<()> {
         let (mut is_sent, mut was_deleting, mut patience) = (false, false, Patience::default());
+        let mut is_vacated = false;
         while let Some(live) = self.read(id).await? {
-            let is_ours = live.mark() == self.step.live.as_ref().and_then(|planned| planned.mark());
+            let is_ours = live.mark() == self.planned_mark();
             match &live.status {
                 // Marks can go before the resource does, and a freed name can be taken at once.
                 status if !is_ours && *status != Status::Deleting => {
@@ -230,8 +270,13 @@ impl<'a> Worker<'a> {
                 }
                 status if is_sent || *status == Status::Deleting => {
                     was_deleting |= *status == Status::Deleting;
-                    self.wait("deleting").await?;
+                    self.cx.pause("deleting").await?;
                 }
+                // It is read again afterwards, since this can take long.
+                _ if !is_vacated && live.is_usable() => match self.driver.vacate(&self.cx, &live).await {
+                    Ok(()) => is_vacated = true,
+                    Err(failure) => self.tolerate(failure, &mut patience).await?,
+                },
                 _ => match self.driver.delete(&live).await {
                     Ok(()) => is_sent = true,
                     Err(failure) => self.tolerate(failure, &mut patience).await?,
@@ -254,7 +299,7 @@ impl<'a> Worker<'a> {
     /// Pauses before another attempt, or returns the failure if another attempt cannot help.
     async fn tolerate(&mut self, failure: Failure, patience: &mut Patience) -> Result<()> {
         let reason = Failure { request_id: None, ..failure.clone() }.to_string();
-        let goes_on = patience.allows(&failure, self.executor.pace) && self.wait(&reason).await.is_ok();
+        let goes_on = patience.allows(&failure, self.executor.pace) && self.cx.pause(&reason).await.is_ok();
         if goes_on { Ok(()) } else { Err(failure) }
     }
 
@@ -263,16 +308,7 @@ impl<'a> Worker<'a> {
             return Err(Failure::new(what)
                 .hint("Something else may be changing it. Run `eksact plan` to see how it stands."));
         }
-        self.cx.pause(&what).await
-    }
-
-    async fn wait(&mut self, reason: &str) -> Result<()> {
-        if self.last_reason != reason {
-            reason.clone_into(&mut self.last_reason);
-            let outcome = Outcome::Waiting { reason: reason.to_owned() };
-            self.executor.hooks.event(Event::new(self.step, outcome, self.cx.timer.start.elapsed()));
-        }
-        self.cx.pause(reason).await
+        self.cx.timer.pause(&what).await
     }
 }
 

@@ -60,6 +60,7 @@ pub(crate) trait Driver: Send + Sync {
     fn create<'a>(&'a self, node: &'a Node, cx: &'a Context) -> BoxFuture<'a, Result<String>>;
     fn update<'a>(&'a self, node: &'a Node, cx: &'a Context, live: &'a Observed)
     -> BoxFuture<'a, Result<()>>;
+    fn vacate<'a>(&'a self, cx: &'a Context, live: &'a Observed) -> BoxFuture<'a, Result<()>>;
     fn delete<'a>(&'a self, live: &'a Observed) -> BoxFuture<'a, Result<()>>;
     fn retag<'a>(&'a self, live: &'a Observed, set: Tags, remove: Vec<String>) -> BoxFuture<'a, Result<()>>;
 }
@@ -95,6 +96,10 @@ impl<K: Kind> Driver for Bound<K> {
         live: &'a Observed,
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move { typed::<K>(&*node.config)?.update(&self.api, cx, typed(&*live.typed)?).await })
+    }
+
+    fn vacate<'a>(&'a self, cx: &'a Context, live: &'a Observed) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { K::vacate(&self.api, cx, typed(&*live.typed)?).await })
     }
 
     fn delete<'a>(&'a self, live: &'a Observed) -> BoxFuture<'a, Result<()>> {

@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::resource::Outputs;
 use crate::resource::marks::{self, Owner};
-use crate::{Address, Failure, Fields, Kind, KindInfo, Live, Platform, Result, Scope, Status, Tags, Text};
+use crate::resource::{Outputs, Removal};
+use crate::{
+    Address, Class, Discovery, Failure, Fields, Kind, KindInfo, Live, Platform, Result, Scope, Status, Tags,
+    Text,
+};
 
 /// A [`Live`] resource with the type erased.
 pub(crate) struct Observed {
@@ -24,6 +27,7 @@ pub(crate) struct Observed {
     pub fields: Fields,
     pub outputs: BTreeMap<&'static str, String>,
     pub tags: Tags,
+    pub removal: Removal,
     pub typed: Arc<dyn Any + Send + Sync>,
 }
 
@@ -41,6 +45,7 @@ impl Observed {
             fields: live.config.fields().shared(marks::TAGS, plain),
             outputs: live.outputs.clone(),
             tags: live.tags.clone(),
+            removal: live.removal.clone(),
             typed: Arc::new(live),
         }
     }
@@ -48,6 +53,11 @@ impl Observed {
     /// Its address and generation, if it is ours.
     pub fn mark(&self) -> Option<(&Address, u32)> {
         if let Owner::Us { address, generation } = &self.owner { Some((address, *generation)) } else { None }
+    }
+
+    /// The class of deleting it, and the reason if it has one of its own.
+    pub fn removal_cost(&self) -> (Class, Option<String>) {
+        self.removal.cost.clone().map_or((self.kind.removal, None), |(class, why)| (class, Some(why)))
     }
 
     pub fn is_usable(&self) -> bool {
@@ -169,6 +179,17 @@ impl Inventory {
 
     pub(crate) fn all(&self, kind: &KindInfo) -> impl Iterator<Item = &Arc<Observed>> + use<'_> {
         self.listings.get(kind.name).into_iter().flat_map(|listing| listing.found.values())
+    }
+
+    /// Ours or not.
+    pub(crate) fn named(&self, kind: &KindInfo, name: &str) -> Vec<&Arc<Observed>> {
+        match kind.discovery {
+            // There can be thousands, and their names are their ids.
+            Discovery::Family => {
+                Vec::from_iter(self.listings.get(kind.name).and_then(|it| it.found.get(name)))
+            }
+            _ => self.all(kind).filter(|live| live.name.as_deref() == Some(name)).collect(),
+        }
     }
 
     pub(crate) fn is_unread(&self, kind: &KindInfo) -> bool {

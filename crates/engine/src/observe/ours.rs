@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Observed;
-use crate::{Address, Discovery, Inventory, Record};
+use crate::{Address, Inventory, Record};
 
 /// Our live resources, in the order of their kinds. Each is known by its index in `all`.
 pub(crate) struct Ours<'a> {
@@ -69,7 +69,7 @@ impl<'a> Ours<'a> {
         let mut witnessed = BTreeSet::new();
         for (index, (address, live)) in self.all.iter().enumerate() {
             let label = self.world.platform.label(address);
-            if live.kind.discovery == Discovery::Parent
+            if live.kind.discovery.is_under_cluster()
                 || record.is_some_and(|record| record.vouches_for(live.kind, address, &live.id))
                 || live.name.as_ref().is_some_and(|name| name.contains(&stem))
                 || (live.kind.can_have_twins && live.tags.get("Name") == Some(&label))

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Ours;
-use crate::{Address, Discovery, Inventory, KindInfo};
+use crate::{Address, Inventory, KindInfo};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record(pub BTreeSet<RecordEntry>);
 
-/// A kind that is in use, or one resource of it, which has no id until it is created. Part of the stored format.
+/// A kind or family that is in use, or one resource, which has no id until it is created. Part of the stored format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RecordEntry {
     pub kind: String,
@@ -65,8 +65,10 @@ impl Record {
 
 impl RecordEntry {
     fn new(kind: &KindInfo, address: &Address, id: Option<String>) -> Self {
-        let is_listed_whole = kind.discovery == Discovery::Parent;
-        let (address, id) = if is_listed_whole { (None, None) } else { (Some(address.clone()), id) };
+        let (address, id) = match kind.discovery.is_under_cluster() {
+            true => (None, id.and_then(|id| kind.discovery.family(&id))),
+            false => (Some(address.clone()), id),
+        };
         Self { kind: kind.name.to_owned(), address, id }
     }
 }

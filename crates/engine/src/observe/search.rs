@@ -14,7 +14,9 @@ impl Search {
     pub fn remaining(inventory: &Inventory, graph: &Graph, record: Option<&Record>, thorough: bool) -> Self {
         let mut wanted = BTreeMap::<&str, BTreeSet<String>>::new();
         for (_, kind, name) in graph.resources() {
-            wanted.entry(kind.name).or_default().extend(name.filter(|_| kind.discovery != Discovery::Tag));
+            let names = wanted.entry(kind.name).or_default();
+            names.extend(name.as_ref().and_then(|name| kind.discovery.family(name)));
+            names.extend(name.filter(|_| kind.discovery != Discovery::Tag));
         }
         let scope_of = |kind: &'static KindInfo| {
             let recorded: Vec<_> = record.iter().flat_map(|record| record.of_kind(kind)).collect();
@@ -26,15 +28,15 @@ impl Search {
             let mut names = declared.cloned().unwrap_or_default();
             match inventory.listings.get(kind.name) {
                 Some(listing) if listing.failure.is_some() => None,
-                Some(listing) if listing.thorough || !thorough || kind.discovery != Discovery::Name => {
+                Some(listing) if listing.thorough || !thorough || !kind.discovery.is_by_name() => {
                     // A listing under the cluster has found every name there is.
-                    names.retain(|_| kind.discovery == Discovery::Name);
+                    names.retain(|_| kind.discovery.is_by_name());
                     names.extend(ids.cloned());
                     names.retain(|id| !listing.searched.contains(id) && !listing.found.contains_key(id));
                     (!names.is_empty()).then_some(Scope::Ids(names))
                 }
                 _ => {
-                    names.extend(ids.filter(|_| kind.discovery == Discovery::Name).cloned());
+                    names.extend(ids.filter(|_| kind.discovery.is_by_name()).cloned());
                     Some(Scope::Ours { names, thorough })
                 }
             }

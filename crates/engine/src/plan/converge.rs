@@ -9,7 +9,9 @@ use crate::graph::Node;
 use crate::observe::{Observed, Ours};
 use crate::resource::marks::{self, Owner};
 use crate::resource::{Outputs, Policy};
-use crate::{Address, Change, Fields, Graph, Inventory, Record, Replacement, Stage, Status, Text};
+use crate::{
+    Address, Change, Discovery, Fields, Graph, Inventory, Record, Replacement, Stage, Status, Text, ToValue,
+};
 
 /// The live resources that a node keeps, or deletes in its own step, by their marked address.
 pub(super) type Kept = BTreeMap<Address, Arc<Observed>>;
@@ -54,7 +56,7 @@ pub(super) fn plan(
             (step.class, step.reason) = (*class, Some(why.clone()));
         }
     }
-    (PlannedStage { title, steps, graph, outputs }, kept)
+    (PlannedStage { title, steps, graph, outputs, is_destroy: false }, kept)
 }
 
 struct Planner<'a> {
@@ -95,12 +97,26 @@ impl Planner<'_> {
             },
         );
         match best {
+            None if self.take_over(address, node, &wanted).is_some() => {}
             None => self.create(address, node, &wanted),
             Some((live, diff)) if live.is_usable() && !diff.needs_another_resource() => {
                 self.keep(address, node, live, diff)
             }
             Some((live, diff)) => self.replace(address, node, live, diff),
         }
+    }
+
+    /// Keeps the resource of this name, if the file has only moved it here from another address.
+    fn take_over(&mut self, address: &Address, node: &Node, wanted: &Fields) -> Option<()> {
+        let name = node.config.name(1).filter(|_| node.kind.discovery == Discovery::Family)?;
+        let live = self.world.named(node.kind, &name).pop().filter(|live| live.is_usable())?;
+        let (former, _) = live.mark().filter(|(former, _)| !self.graph.nodes.contains_key(former))?;
+        let mut diff = Some(Diff::new(node, wanted, live)).filter(|diff| !diff.needs_another_resource())?;
+        let [before, after] = [former, address].map(|it| it.as_str().to_value());
+        diff.changes.insert(0, Change::new("address", None, before, after));
+        self.kept.insert(former.clone(), Arc::clone(live));
+        self.keep(address, node, live, diff);
+        Some(())
     }
 
     fn create(&mut self, address: &Address, node: &Node, wanted: &Fields) {
@@ -170,7 +186,7 @@ impl Planner<'_> {
                 (step.action, step.generation) = (Action::Replace, newest.saturating_add(1));
             }
             (_, Status::Deleting) | (Replacement::DeleteFirst, Status::Failed(_)) => {}
-            (Replacement::DeleteFirst, _) if refused.is_empty() => step.class = node.kind.removal,
+            (Replacement::DeleteFirst, _) if refused.is_empty() => step.charge_for(live),
             _ => {
                 if refused.is_empty() {
                     let message =
@@ -196,8 +212,7 @@ impl Planner<'_> {
     fn add_creation(&mut self, node: &Node, mut step: Step) {
         if let Some(name) = node.config.name(step.generation) {
             let elsewhere = |live: &Observed| live.mark().is_none_or(|(address, _)| *address != step.address);
-            let mut rivals = self.world.all(node.kind).filter(|live| live.name.as_ref() == Some(&name));
-            if let Some(rival) = rivals.find(|live| elsewhere(live)) {
+            if let Some(rival) = self.world.named(node.kind, &name).into_iter().find(|live| elsewhere(live)) {
                 self.contest_name(&mut step, &name, rival);
             }
             if let Some(first) = self.new_names.insert((node.kind.name, name.clone()), step.address.clone()) {
@@ -222,7 +237,8 @@ impl Planner<'_> {
                 if step.action == Action::Create && self.can_go_first(address, rival) =>
             {
                 self.kept.insert(address.clone(), Arc::clone(rival));
-                let class = if rival.status == Status::Deleting { Class::Replace } else { step.kind.removal };
+                let is_going = rival.status == Status::Deleting;
+                let class = if is_going { Class::Replace } else { rival.removal_cost().0 };
                 let (reason, changes) =
                     (format!("{what} was made for {address}"), mem::take(&mut step.changes));
                 let recreate = Step::new(&step.address, step.kind, Action::Recreate, Some(rival));
@@ -252,7 +268,7 @@ impl Planner<'_> {
         let is_it = |index: usize| ours.all.get(index).is_some_and(|(_, other)| Arc::ptr_eq(other, live));
         !self.graph.nodes.contains_key(address)
             && !self.kept.contains_key(address)
-            && live.kind.removal != Class::DataLoss
+            && live.removal_cost().0 != Class::DataLoss
             && live.kind.replacement != Replacement::Never
             && self.plan.unread.is_empty()
             && !(0..ours.all.len()).any(|user| ours.links(user).any(is_it))
@@ -294,7 +310,9 @@ impl Planner<'_> {
 
     fn report_foreign(&mut self, address: &Address, diff: &Diff) {
         let mut by_field = BTreeMap::<_, Vec<_>>::new();
-        for (field, key) in &diff.foreign {
+        // AWS's own tags are nobody's to change.
+        let is_aws = |key: &Text| key.reveal().is_some_and(|key| key.starts_with("aws:"));
+        for (field, key) in diff.foreign.iter().filter(|(field, key)| *field != marks::TAGS || !is_aws(key)) {
             by_field.entry(field).or_default().push(Text::to_string(key));
         }
         for (field, keys) in by_field {

@@ -38,6 +38,15 @@ pub enum Verdict {
     Refuse(String),
 }
 
+/// One place at which a `compared` field is not as wanted.
+#[derive(Debug)]
+pub struct Difference {
+    pub key: String,
+    pub before: Value,
+    pub after: Value,
+    pub forces_replacement: bool,
+}
+
 /// The field under which a repair of ledgers and stamps is shown.
 pub(crate) const MARKS: &str = "marks";
 
@@ -52,7 +61,7 @@ impl Diff {
     pub fn new(node: &Node, wanted: &Fields, live: &Observed) -> Self {
         let mut diff = Self { changes: Vec::new(), foreign: Vec::new() };
         for field in wanted.iter() {
-            diff.compare(field, live);
+            diff.compare(node, field, live);
         }
         for change in &mut diff.changes {
             if change.field != marks::TAGS && !change.forces_replacement && change.refusal.is_none() {
@@ -95,7 +104,12 @@ impl Diff {
         self.changes.iter().any(|change| change.forces_replacement || change.refusal.is_some())
     }
 
-    fn compare(&mut self, field: &Field, live: &Observed) {
+    fn compare(&mut self, node: &Node, field: &Field, live: &Observed) {
+        if field.policy == Policy::Compared
+            && let Some(differences) = node.config.compare(&field.value, &*live.typed)
+        {
+            return self.changes.extend(differences.into_iter().map(|it| Change::at(field, it)));
+        }
         let (before, after) = (live.fields.value(field.name).unwrap_or(&Value::Null), &field.value);
         let change = |key: Option<&Text>, before: Option<&Value>, after: Option<&Value>| Change {
             stamped: field.stamped,
@@ -133,7 +147,7 @@ impl Diff {
 }
 
 impl Change {
-    fn new(field: &'static str, key: Option<&Text>, before: Value, after: Value) -> Self {
+    pub fn new(field: &'static str, key: Option<&Text>, before: Value, after: Value) -> Self {
         let (class, key) = (Class::Update, key.cloned());
         Self {
             field,
@@ -146,6 +160,16 @@ impl Change {
             refusal: None,
             stamped: false,
         }
+    }
+
+    fn at(field: &Field, Difference { key, before, after, forces_replacement }: Difference) -> Self {
+        let class = if forces_replacement { Class::Replace } else { Class::Update };
+        let mut change =
+            Self { class, forces_replacement, ..Self::new(field.name, Some(&key.into()), before, after) };
+        if field.value.is_secret() {
+            change.conceal_before();
+        }
+        change
     }
 
     fn conceal_before(&mut self) {

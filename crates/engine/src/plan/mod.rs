@@ -11,12 +11,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use consent::{Approval, Class, Consent};
-pub use diff::{Change, Verdict};
+pub use diff::{Change, Difference, Verdict};
 pub(crate) use diff::{Diff, MARKS, creation_tags, stale_bookkeeping};
 
 use crate::observe::Observed;
 use crate::resource::Outputs;
-use crate::{Address, Discovery, Graph, Inventory, KindInfo, Record, Stage, Unread};
+use crate::{Address, Graph, Inventory, Kind, KindInfo, Live, Record, Stage, Unread};
 
 #[derive(Default, Serialize)]
 pub struct Plan {
@@ -39,6 +39,8 @@ pub struct PlannedStage {
     /// What is known of each resource before the stage runs.
     #[serde(skip)]
     pub(crate) outputs: Outputs,
+    #[serde(skip)]
+    pub(crate) is_destroy: bool,
 }
 
 #[derive(Serialize)]
@@ -114,7 +116,7 @@ impl Plan {
         for (index, stage) in stages.into_iter().enumerate() {
             let world = projected.as_ref().unwrap_or(inventory);
             let (mut planned, kept) = converge::plan(stage, world, Some(&record), &mut plan);
-            prune::plan(&mut planned, &kept, world, Some(&record), false, &mut plan);
+            prune::plan(&mut planned, &kept, world, Some(&record), &mut plan);
             if index < last {
                 projected = Some(project::after(&planned, &kept, world));
                 // What this stage makes will be in the record, so a later one may delete it.
@@ -132,9 +134,14 @@ impl Plan {
         let mut plan = Self { unread: inventory.unread(), ..Self::default() };
         graph.nodes.clear();
         graph.hazards.clear();
-        let mut planned =
-            PlannedStage { title: "Destroy".into(), steps: Vec::new(), graph, outputs: Outputs::new() };
-        prune::plan(&mut planned, &converge::Kept::new(), inventory, record, true, &mut plan);
+        let mut planned = PlannedStage {
+            title: "Destroy".into(),
+            steps: Vec::new(),
+            graph,
+            outputs: Outputs::new(),
+            is_destroy: true,
+        };
+        prune::plan(&mut planned, &converge::Kept::new(), inventory, record, &mut plan);
         plan.push(planned);
         plan
     }
@@ -174,11 +181,15 @@ impl Plan {
 }
 
 impl PlannedStage {
+    pub fn wanted<K: Kind>(&self, address: &Address) -> Option<&K> {
+        self.graph.get(address)
+    }
+
     /// `record` with all that this stage may create, to be written before the stage starts.
     pub fn record_ahead(&self, mut record: Record) -> Record {
         for step in self.steps.iter().filter(|step| step.action.creates()) {
             let name = self.graph.nodes.get(&step.address).and_then(|node| node.config.name(step.generation));
-            record.add(step.kind, &step.address, name.filter(|_| step.kind.discovery == Discovery::Name));
+            record.add(step.kind, &step.address, name.filter(|_| step.kind.discovery.is_by_name()));
         }
         record
     }
@@ -203,6 +214,17 @@ impl Step {
             generation: live.and_then(|live| live.mark()).map_or(1, |(_, generation)| generation),
             after: Vec::new(),
         }
+    }
+
+    /// The resource that it acts on, unless an earlier stage is still to make it so.
+    pub fn live<K: Kind>(&self) -> Option<&Live<K>> {
+        self.live.as_ref()?.typed.downcast_ref()
+    }
+
+    /// Classes the step as the deletion of `live`.
+    fn charge_for(&mut self, live: &Observed) {
+        let (class, why) = live.removal_cost();
+        (self.class, self.reason) = (class, why.or(self.reason.take()));
     }
 
     /// The class of the step itself, and of each change in it.

@@ -41,6 +41,7 @@ pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> In
                 owner: Owner::Us { address: address.clone(), generation: step.generation },
                 status: Status::Ready,
                 tags: creation_tags(&before.platform, address, step.generation, &fields),
+                removal: kept.get(address).map(|live| live.removal.clone()).unwrap_or_default(),
                 fields,
                 outputs,
                 typed: Arc::clone(&node.config) as Arc<dyn Any + Send + Sync>,

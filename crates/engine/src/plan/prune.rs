@@ -13,7 +13,6 @@ pub(super) fn plan(
     kept: &Kept,
     world: &Inventory,
     record: Option<&Record>,
-    is_destroy: bool,
     plan: &mut Plan,
 ) {
     let ours = Ours::new(world);
@@ -28,7 +27,7 @@ pub(super) fn plan(
         let what = format!("the {} {}", live.kind.noun, live.id);
         if !witnessed.contains(&index) {
             plan.note(address, format!("{what} has this platform's marks, but nothing else ties it to the platform; it is left alone"));
-        } else if !is_destroy && !plan.unread.is_empty() {
+        } else if !stage.is_destroy && !plan.unread.is_empty() {
             plan.note(
                 address,
                 format!("{what} is not deleted while something that may need it cannot be read"),
@@ -59,6 +58,21 @@ pub(super) fn plan(
             }
         }
     }
+    let acting = actor.iter().filter(|(index, actor)| index == actor);
+    take_turns(&mut stage.steps, acting.filter_map(|(index, _)| doomed.get(index).copied()));
+}
+
+/// Makes each of these deletions wait for those of its kind whose turn comes just before.
+fn take_turns(steps: &mut [Step], deletions: impl Iterator<Item = usize>) {
+    let mut turns = BTreeMap::<_, Vec<_>>::new();
+    for (index, live) in deletions.filter_map(|index| Some((index, steps.get(index)?.live.as_ref()?))) {
+        turns.entry((live.kind.name, live.removal.turn)).or_default().push(index);
+    }
+    for (((kind, _), first), ((next_kind, _), then)) in turns.iter().zip(turns.iter().skip(1)) {
+        for index in then.iter().filter(|_| kind == next_kind) {
+            steps.get_mut(*index).into_iter().for_each(|step| step.after.extend(first));
+        }
+    }
 }
 
 fn removal(stage: &PlannedStage, kept: &Kept, address: &Address, live: &Arc<Observed>) -> Step {
@@ -71,10 +85,9 @@ fn removal(stage: &PlannedStage, kept: &Kept, address: &Address, live: &Arc<Obse
         (step.class, step.reason) = (Class::Replace, Some("it is being deleted already".into()));
     } else if let Some((class, why)) = stage.graph.hazards.get(address) {
         (step.class, step.reason) = (*class, Some(why.clone()));
-    } else if is_twin {
-        step.reason = Some("another with the same marks is in use".into());
-    } else if live.kind.removal == Class::DataLoss {
-        step.class = Class::DataLoss;
+    } else if action == Action::Delete || live.removal_cost().0 == Class::DataLoss {
+        step.reason = is_twin.then(|| "another with the same marks is in use".into());
+        step.charge_for(live);
     }
     step
 }

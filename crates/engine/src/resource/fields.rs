@@ -19,6 +19,7 @@ pub(crate) struct Field {
 pub(crate) enum Policy {
     Update,
     Shared,
+    Compared,
     AtLeast,
     Replace,
     Refuse(&'static str),
@@ -46,6 +47,13 @@ impl Fields {
             map => map,
         };
         self.with(name, value, Policy::Shared)
+    }
+
+    /// A tree that [`Kind::compare`](super::Kind::compare) takes apart, and that is changed in place.
+    /// If any of it is or was secret, no live value of it is shown.
+    #[must_use]
+    pub fn compared(self, name: &'static str, value: impl ToValue) -> Self {
+        self.with(name, value.to_value(), Policy::Compared)
     }
 
     /// A dotted number that is raised in place; a higher live one is left alone.

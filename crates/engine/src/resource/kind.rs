@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::Fields;
-use crate::{Change, Class, Context, Result, Verdict};
+use super::{Fields, Value};
+use crate::{Change, Class, Context, Difference, Result, Verdict};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -38,6 +38,11 @@ pub trait Kind: Sized + Send + Sync + 'static {
         Verdict::Routine
     }
 
+    /// Where `live` is not as `wanted`, which is the value of the `compared` field as far as it is known.
+    fn compare(_wanted: &Value, _live: &Self) -> Vec<Difference> {
+        Vec::new()
+    }
+
     /// A failed read must be an error, never an empty list.
     fn list(api: &Self::Api, scope: &Scope) -> impl Future<Output = Result<Vec<Live<Self>>>> + Send;
 
@@ -48,6 +53,15 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// Makes the changes in `cx`, tags aside. May be called again after a passing failure.
     fn update(
         &self,
+        _api: &Self::Api,
+        _cx: &Context,
+        _live: &Live<Self>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Moves what runs on it elsewhere, before `delete`. It may wait with `cx.pause`, and be called again.
+    fn vacate(
         _api: &Self::Api,
         _cx: &Context,
         _live: &Live<Self>,
@@ -117,6 +131,24 @@ pub enum Discovery {
     Name,
     /// By listing under the cluster.
     Parent,
+    /// By listing under the cluster, one family at a time. The name is the id, and starts with
+    /// `FAMILY/`, which in a scope stands for all of ours in that family. The record keeps families.
+    /// A resource is known by its name alone, so it can move to another address.
+    Family,
+}
+
+impl Discovery {
+    pub(crate) fn is_by_name(self) -> bool {
+        matches!(self, Self::Name | Self::Family)
+    }
+
+    pub(crate) fn is_under_cluster(self) -> bool {
+        matches!(self, Self::Parent | Self::Family)
+    }
+
+    pub(crate) fn family(self, id: &str) -> Option<String> {
+        id.split_inclusive('/').next().filter(|_| self == Self::Family).map(str::to_owned)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -191,13 +223,36 @@ pub struct Live<K: Kind> {
     pub status: Status,
     pub(crate) outputs: BTreeMap<&'static str, String>,
     pub(crate) handles: Vec<String>,
+    pub(crate) removal: Removal,
+}
+
+/// What deleting one resource takes, where its kind does not say it all.
+#[derive(Clone, Default)]
+pub(crate) struct Removal {
+    pub cost: Option<(Class, String)>,
+    pub turn: u8,
 }
 
 impl<K: Kind> Live<K> {
     pub fn new(id: impl Into<String>, config: K, tags: Tags) -> Self {
         let id = id.into();
         let outputs = BTreeMap::from([("id", id.clone())]);
-        Self { handles: vec![id.clone()], id: id.into(), config, tags, status: Status::Ready, outputs }
+        let (handles, removal) = (vec![id.clone()], Removal::default());
+        Self { handles, id: id.into(), config, tags, status: Status::Ready, outputs, removal }
+    }
+
+    /// The class of deleting this one, in place of its kind's, and the reason.
+    #[must_use]
+    pub fn with_removal(mut self, class: Class, why: impl Into<String>) -> Self {
+        self.removal.cost = Some((class, why.into()));
+        self
+    }
+
+    /// Of the resources of one kind that a run deletes, those with a lower turn go first.
+    #[must_use]
+    pub fn with_removal_turn(mut self, turn: u8) -> Self {
+        self.removal.turn = turn;
+        self
     }
 
     #[must_use]

@@ -93,7 +93,7 @@ pub fn owns(tags: &Tags, field: &str, key: &str) -> bool {
 }
 
 /// Whether the field as a whole, or its entry under any of `keys`, was secret when we wrote it.
-pub(crate) fn is_secret<'a>(tags: &Tags, field: &str, keys: impl IntoIterator<Item = &'a Text>) -> bool {
+pub fn is_secret<'a>(tags: &Tags, field: &str, keys: impl IntoIterator<Item = &'a Text>) -> bool {
     let secrets = ledger(tags.get(SECRETS));
     keys.into_iter().map(Some).chain([None]).any(|key| secrets.contains(&place(field, key)))
 }
@@ -104,7 +104,7 @@ pub(crate) fn bookkeeping(fields: &Fields) -> Tags {
     let mut tags = Tags::new();
     let mut enter = |ledger: String, digest| ledgers.entry(ledger).or_default().insert(digest);
     for field in fields.iter() {
-        match field.value.entries() {
+        match field.value.entries().filter(|_| field.policy != Policy::Compared) {
             Some(entries) => {
                 for (key, value) in entries {
                     if field.policy == Policy::Shared {

@@ -8,6 +8,7 @@ mod value;
 
 pub use fields::Fields;
 pub(crate) use fields::{Field, Policy};
+pub(crate) use kind::Removal;
 pub use kind::{Discovery, Kind, KindInfo, Live, Output, Replacement, Scope, Status, Tags};
 pub use marks::Platform;
 pub(crate) use text::Outputs;

@@ -53,6 +53,18 @@ impl Value {
         self.texts().iter().any(|text| text.is_secret())
     }
 
+    /// The same tree with every value secret, and its keys as they were.
+    #[must_use]
+    pub fn concealed(&self) -> Self {
+        match self {
+            Self::Map(map) => {
+                Self::Map(map.iter().map(|(key, value)| (key.clone(), value.concealed())).collect())
+            }
+            Self::Number(number) => Self::Text(Text::from(number).concealed()),
+            other => other.map_texts(&|text| text.clone().concealed()),
+        }
+    }
+
     /// Every string in the tree, keys included.
     pub(crate) fn texts(&self) -> Vec<&Text> {
         match self {
