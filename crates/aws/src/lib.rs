@@ -4,8 +4,10 @@ mod client;
 pub mod compute;
 pub mod eks;
 pub mod events;
+mod fleet;
 pub mod iam;
 mod ids;
+pub mod leftovers;
 pub mod lookup;
 pub mod network;
 mod prelude;
@@ -16,10 +18,12 @@ use std::sync::Arc;
 
 pub use client::{Aws, ClusterToken, Target};
 use eksact_engine::Registry;
+pub use fleet::Fleet;
 pub use ids::*;
 
 /// Adds every AWS kind, each after those that it can depend on.
-pub fn register(registry: Registry, aws: &Arc<Aws>) -> Registry {
+pub fn register(registry: Registry, fleet: &Arc<Fleet>) -> Registry {
+    let aws = &fleet.aws;
     registry
         .with::<network::Vpc>(aws)
         .with::<network::Subnet>(aws)
@@ -43,8 +47,8 @@ pub fn register(registry: Registry, aws: &Arc<Aws>) -> Registry {
         .with::<eks::PodIdentity>(aws)
         .with::<eks::Addon>(aws)
         .with::<eks::FargateProfile>(aws)
-        .with::<eks::NodeGroup>(aws)
-        .with::<compute::ManagedScalingGroup>(aws)
-        .with::<compute::ScalingGroup>(aws)
+        .with::<eks::NodeGroup>(fleet)
+        .with::<compute::ManagedScalingGroup>(fleet)
+        .with::<compute::ScalingGroup>(fleet)
         .with::<compute::CpuAlarm>(aws)
 }

@@ -1,7 +1,9 @@
 //! Splits a change that cannot be made at once into whole pictures of the platform.
 
-use eksact_aws::eks::{Cluster, NodeGroup};
-use eksact_aws::lookup::GivenCluster;
+use eksact_aws::compute::{LaunchTemplate, ScalingGroup};
+use eksact_aws::eks::{Addon, Cluster, NodeGroup};
+use eksact_aws::lookup::{AddonVersions, Facts, GivenCluster};
+use eksact_engine::Inventory;
 use eksact_spec::values::Version;
 
 use crate::{Inputs, cluster};
@@ -16,6 +18,8 @@ pub struct Phase {
     pub is_stopover: bool,
     /// Takes away what the earlier stages still needed.
     pub narrows: bool,
+    /// A stage before the first hop brings lagging nodes and add-ons up.
+    pub has_preparation: bool,
     title: Title,
 }
 
@@ -36,24 +40,13 @@ impl Phase {
         let live: Option<Version> = live.and_then(|live| live.config.version.parse().ok());
         let wanted = file.kubernetes_version.or(live).unwrap_or(Version::OLDEST);
         let from = live.unwrap_or(wanted);
-        let phase = |version: Version, title| Self {
-            version,
-            running: version.max(from),
-            is_stopover: version < wanted,
-            narrows: false,
-            title,
+        let has_preparation =
+            from.hops_to(wanted).next().is_some_and(|next| lags(facts, inventory, from, next));
+        let phase = |version: Version, title| {
+            let (running, is_stopover) = (version.max(from), version < wanted);
+            Self { version, running, is_stopover, narrows: false, has_preparation, title }
         };
-
-        // EKS refuses the next hop while a managed group trails, as after an interrupted one.
-        let trails = inventory.ours::<NodeGroup>().any(|(_, group)| {
-            group
-                .config
-                .version
-                .as_ref()
-                .and_then(|version| version.parse::<Version>().ok())
-                .is_some_and(|it| it < from)
-        });
-        let mut phases = Vec::from_iter((trails && from < wanted).then(|| phase(from, Title::Level)));
+        let mut phases = Vec::from_iter(has_preparation.then(|| phase(from, Title::Level)));
         phases.extend(from.hops_to(wanted).map(|version| phase(version, Title::Upgrade)));
         if phases.is_empty() {
             phases.push(phase(wanted, Title::Apply));
@@ -70,9 +63,38 @@ impl Phase {
     pub fn title(self) -> String {
         match self.title {
             Title::Apply => "Apply".into(),
-            Title::Level => format!("Bring the nodes to {}", self.version),
+            Title::Level => format!("Bring nodes and add-ons up to {}", self.version),
             Title::Upgrade => format!("Upgrade to {}", self.version),
             Title::Narrow => "Take away what is no longer needed".into(),
         }
     }
+}
+
+/// Whether nodes are behind `running`, as after a hop that was cut short, or an add-on would not work on `next`.
+fn lags(facts: &Facts, inventory: &Inventory, running: Version, next: Version) -> bool {
+    let is_behind = |version: &String| version.parse::<Version>().is_ok_and(|version| version < running);
+    let has_old_image =
+        |source: &String| source.contains("@/aws/service/") && !source.contains(&running.to_string());
+    let revision = |group: &ScalingGroup| {
+        let (_, template) = inventory
+            .ours::<LaunchTemplate>()
+            .find(|(_, it)| group.template.known().as_ref() == Some(&it.id))?;
+        template.get(LaunchTemplate::REVISION)
+    };
+    let is_rolling = |group: &ScalingGroup| {
+        revision(group)
+            .is_some_and(|it| group.rollout.revision.as_ref().and_then(|stamp| stamp.known()) != Some(it))
+    };
+    let offers = Vec::from_iter(inventory.ours::<Addon>().filter_map(|(_, live)| {
+        Some((
+            &live.config.version,
+            facts.get(AddonVersions { addon: live.config.name.clone(), kubernetes: next.to_string() })?,
+        ))
+    }));
+    inventory.ours::<NodeGroup>().any(|(_, live)| live.config.version.as_ref().is_some_and(is_behind))
+        || inventory
+            .ours::<LaunchTemplate>()
+            .any(|(_, live)| live.config.image_source.as_ref().is_some_and(has_old_image))
+        || inventory.ours::<ScalingGroup>().any(|(_, live)| is_rolling(&live.config))
+        || offers.iter().any(|(version, offer)| !offer.versions.contains(version))
 }

@@ -20,12 +20,12 @@ impl CpuAlarm {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
 
     /// Creates or overwrites. Tags count only the first time.
-    async fn put(&self, aws: &Aws, cx: &Context) -> Result<()> {
+    async fn put(&self, aws: &Aws, cx: &Context, name: &str) -> Result<()> {
         use ComparisonOperator::{GreaterThanOrEqualToThreshold, LessThanOrEqualToThreshold};
         let request = aws
             .cloudwatch()
             .put_metric_alarm()
-            .alarm_name(&self.name)
+            .alarm_name(name)
             .namespace("AWS/EC2")
             .metric_name("CPUUtilization")
             .statistic(Statistic::Average)
@@ -105,11 +105,11 @@ impl Kind for CpuAlarm {
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
-        self.put(aws, cx).await.map(|()| self.name.clone())
+        self.put(aws, cx, &self.name).await.map(|()| self.name.clone())
     }
 
-    async fn update(&self, aws: &Aws, cx: &Context, _: &Live<Self>) -> Result<()> {
-        self.put(aws, cx).await
+    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+        self.put(aws, cx, &live.id).await
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Finding, tagging and resizing Auto Scaling groups, whether EKS made them or we did.
 
-use aws_sdk_autoscaling::types::{AutoScalingGroup, Filter, Tag};
+use aws_sdk_autoscaling::types::{AutoScalingGroup, Filter, ScalingActivityStatusCode, Tag};
 
 use super::Size;
 use crate::network::ec2;
@@ -10,7 +10,17 @@ use crate::prelude::*;
 pub const ASLEEP: &str = "eksact/asleep";
 
 /// The groups in `scope` that EKS made, or those that it did not.
-pub(super) async fn describe(aws: &Aws, scope: &Scope, is_managed: bool) -> Result<Vec<AutoScalingGroup>> {
+pub(crate) async fn describe(aws: &Aws, scope: &Scope, is_managed: bool) -> Result<Vec<AutoScalingGroup>> {
+    let mut groups = describe_all(aws, scope).await?;
+    groups.retain(|group| read_tags(group).contains_key("eks:nodegroup-name") == is_managed);
+    Ok(groups)
+}
+
+pub(crate) async fn named(aws: &Aws, name: &ScalingGroupName) -> Result<Option<AutoScalingGroup>> {
+    Ok(describe_all(aws, &Scope::Ids([name.to_string()].into())).await?.pop())
+}
+
+async fn describe_all(aws: &Aws, scope: &Scope) -> Result<Vec<AutoScalingGroup>> {
     const MOST_NAMES: usize = 50;
     let request = || aws.autoscaling().describe_auto_scaling_groups().max_records(100);
     let requests = match scope {
@@ -31,14 +41,10 @@ pub(super) async fn describe(aws: &Aws, scope: &Scope, is_managed: bool) -> Resu
         call(request.into_paginator().items().send().try_collect()).await.map(Some)
     })
     .await?;
-    Ok(pages
-        .into_iter()
-        .flatten()
-        .filter(|group| read_tags(group).contains_key("eks:nodegroup-name") == is_managed)
-        .collect())
+    Ok(pages.concat())
 }
 
-pub(super) fn read_tags(group: &AutoScalingGroup) -> Tags {
+pub(crate) fn read_tags(group: &AutoScalingGroup) -> Tags {
     group
         .tags()
         .iter()
@@ -46,7 +52,7 @@ pub(super) fn read_tags(group: &AutoScalingGroup) -> Tags {
         .collect()
 }
 
-pub(super) fn write_tags<'a>(
+pub(crate) fn write_tags<'a>(
     group: &str,
     tags: impl IntoIterator<Item = (&'a String, Option<&'a String>)>,
 ) -> Option<Vec<Tag>> {
@@ -61,13 +67,13 @@ fn reaches_nodes(key: &str) -> bool {
     !key.starts_with(marks::PREFIX)
 }
 
-pub(super) fn size(group: &AutoScalingGroup) -> Size {
+pub(crate) fn size(group: &AutoScalingGroup) -> Size {
     Size::of(group.min_size, group.max_size, group.desired_capacity)
 }
 
 /// Tags the running nodes too, so that editing a tag replaces none of them. They come first,
 /// since the group's tags are what a rerun compares.
-pub(super) async fn retag(aws: &Aws, group: &ScalingGroupName, set: Tags, remove: Vec<String>) -> Result<()> {
+pub(crate) async fn retag(aws: &Aws, group: &ScalingGroupName, set: Tags, remove: Vec<String>) -> Result<()> {
     const MOST_IDS: usize = 500;
     let (mut set_on_nodes, mut remove_from_nodes) = (set.clone(), remove.clone());
     set_on_nodes.retain(|key, _| reaches_nodes(key));
@@ -125,4 +131,34 @@ pub async fn resize(aws: &Aws, group: &ScalingGroupName, size: Size) -> Result<(
         retag(aws, group, Tags::new(), vec![ASLEEP.into()]).await?;
     }
     Ok(())
+}
+
+/// A group that is short of instances says why only in its activities.
+pub(crate) async fn status(aws: &Aws, group: &AutoScalingGroup) -> Result<Status> {
+    let is_up = |state: &str| matches!(state, "InService" | "Pending:Wait" | "Standby");
+    let up = group
+        .instances()
+        .iter()
+        .filter(|it| it.lifecycle_state().is_some_and(|state| is_up(state.as_str())))
+        .count();
+    let wanted = usize::try_from(group.desired_capacity.unwrap_or_default()).unwrap_or_default();
+    let cannot_launch = group.suspended_processes().iter().any(|it| it.process_name() == Some("Launch"));
+    if group.status.is_some() {
+        return Ok(Status::Deleting);
+    } else if up >= wanted || cannot_launch {
+        return Ok(Status::Ready);
+    }
+    let request = aws
+        .autoscaling()
+        .describe_scaling_activities()
+        .set_auto_scaling_group_name(group.auto_scaling_group_name.clone());
+    let latest =
+        maybe(request.max_records(1).send()).await?.and_then(|reply| reply.activities?.into_iter().next());
+    let failure = latest
+        .filter(|it| it.status_code == Some(ScalingActivityStatusCode::Failed))
+        .and_then(|it| it.status_message);
+    Ok(Status::Degraded(format!(
+        "{up} of {wanted} instances are in service{}",
+        failure.map(|why| format!(": {why}")).unwrap_or_default()
+    )))
 }

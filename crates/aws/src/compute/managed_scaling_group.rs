@@ -1,5 +1,6 @@
 use super::{GroupSettings, Size, groups};
 use crate::eks::NodeGroup;
+use crate::fleet::{Fleet, UNDER_WAY};
 use crate::prelude::*;
 
 /// Our tags and settings on the Auto Scaling group that EKS makes for a managed node group.
@@ -10,6 +11,8 @@ pub struct ManagedScalingGroup {
     /// As a schedule or `eksact sleep` left it, which EKS may be slow to report.
     /// Wanted, it is the size to wake to, or None to leave the size to EKS.
     pub size: Option<Size>,
+    /// A removal of the group has cordoned its nodes.
+    pub is_draining: bool,
 }
 
 impl Kind for ManagedScalingGroup {
@@ -17,16 +20,17 @@ impl Kind for ManagedScalingGroup {
         inside: &[NodeGroup::INFO.name],
         ..KindInfo::new("managed-scaling-group", "Auto Scaling settings", Discovery::Parent)
     };
-    type Api = Aws;
+    type Api = Fleet;
     type Id = ScalingGroupName;
 
     fn fields(&self) -> Fields {
-        let Self { group, settings, size } = self;
-        let fields = settings.fields(Fields::new().replace("group", group));
+        let Self { group, settings, size, is_draining } = self;
+        let fields = settings
+            .fields(Fields::new().replace("group", group).update("draining", is_draining.then_some(true)));
         size.map_or(fields.clone(), |size| fields.update("awake", size.max > 0))
     }
 
-    async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
+    async fn list(aws: &Fleet, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let found = groups::describe(aws, scope, true).await?;
         each(found.iter().filter(|group| group.status.is_none()), async |group| {
             let (name, all) =
@@ -34,31 +38,35 @@ impl Kind for ManagedScalingGroup {
             let mut tags = all.clone();
             tags.retain(|key, _| !is_set_by_eks(key, &aws.cluster) || marks::owns(&all, marks::TAGS, key));
             let settings = GroupSettings::read(aws, group, &tags).await?;
-            let config = Self { group: Late::new(name), settings, size: Some(groups::size(group)) };
+            let (size, is_draining) = (Some(groups::size(group)), tags.contains_key(UNDER_WAY));
+            let config = Self { group: Late::new(name), settings, size, is_draining };
             Ok(tags.contains_key(marks::PLATFORM).then(|| Live::new(name, config, tags)))
         })
         .await
     }
 
-    async fn create(&self, aws: &Aws, cx: &Context) -> Result<ScalingGroupName> {
+    async fn create(&self, aws: &Fleet, cx: &Context) -> Result<ScalingGroupName> {
         let group = cx.get(&self.group)?;
         groups::retag(aws, &group, cx.tags().clone(), Vec::new()).await.map(|()| group)
     }
 
-    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+    async fn update(&self, aws: &Fleet, cx: &Context, live: &Live<Self>) -> Result<()> {
         self.settings.write(aws, cx, &live.id, &live.config.settings).await?;
+        if cx.changed("draining") {
+            aws.release(&live.id).await?;
+        }
         match self.size {
             Some(size) if cx.changed("awake") => groups::resize(aws, &live.id, size).await,
             _ => Ok(()),
         }
     }
 
-    async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
+    async fn delete(aws: &Fleet, live: &Live<Self>) -> Result<()> {
         let ours = live.tags.keys().filter(|key| key.starts_with(marks::PREFIX));
         groups::retag(aws, &live.id, Tags::new(), ours.cloned().collect()).await
     }
 
-    async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+    async fn retag(aws: &Fleet, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         groups::retag(aws, &live.id, set, remove).await
     }
 }

@@ -1,9 +1,10 @@
 //! Launch templates, Auto Scaling groups and what scales them.
 
 mod cpu_alarm;
-mod groups;
+pub(crate) mod groups;
 mod launch_template;
 mod managed_scaling_group;
+mod outdated;
 mod scaling_group;
 mod settings;
 mod size;
@@ -13,6 +14,7 @@ pub use cpu_alarm::CpuAlarm;
 pub use groups::{ASLEEP, resize};
 pub use launch_template::{Disk, LaunchTemplate};
 pub use managed_scaling_group::ManagedScalingGroup;
+pub use outdated::Rollout;
 pub use scaling_group::{Purchase, ScalingGroup};
 pub use settings::{GroupSettings, Hook, ScalingPolicy, Schedule};
 pub use size::Size;

@@ -1,10 +1,11 @@
 use aws_sdk_autoscaling::types::{
     AutoScalingGroup, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides,
-    LaunchTemplateSpecification, LifecycleHookSpecification, MixedInstancesPolicy, ScalingActivityStatusCode,
+    LaunchTemplateSpecification, LifecycleHookSpecification, MixedInstancesPolicy,
 };
 
-use super::{GroupSettings, Hook, Size, groups};
+use super::{GroupSettings, Hook, Rollout, Size, groups};
 use crate::eks::{AccessEntry, Addon};
+use crate::fleet::{Fleet, Member, Roll, UNDER_WAY};
 use crate::iam::InstanceProfile;
 use crate::network::{RouteTable, SecurityGroup, VpcEndpoint};
 use crate::prelude::*;
@@ -20,6 +21,7 @@ pub struct ScalingGroup {
     pub purchase: Purchase,
     pub size: Size,
     pub settings: GroupSettings,
+    pub rollout: Rollout,
 }
 
 pub struct Purchase {
@@ -74,7 +76,7 @@ impl Kind for ScalingGroup {
         timeout: minutes(60),
         ..KindInfo::new("scaling-group", "Auto Scaling group", Discovery::Tag)
     };
-    type Api = Aws;
+    type Api = Fleet;
     type Id = ScalingGroupName;
 
     fn fields(&self) -> Fields {
@@ -88,6 +90,7 @@ impl Kind for ScalingGroup {
             purchase,
             size,
             settings,
+            rollout,
         } = self;
         let Purchase { on_demand_base, on_demand_percent, max_spot_price } = purchase;
         let fields = Fields::new()
@@ -96,6 +99,12 @@ impl Kind for ScalingGroup {
             .update("subnets", subnets)
             .update("template", template)
             .update("templateVersion", template_version)
+            .update("templateRevision", &rollout.revision)
+            .stamped()
+            .update("outdatedNodes", self.outdated_nodes())
+            .update("rollUnderWay", rollout.is_under_way.then_some(true))
+            .update("drainTimeoutSeconds", rollout.drain_timeout_seconds)
+            .stamped()
             .update("instanceTypes", instance_types)
             .update("onDemandBase", on_demand_base)
             .update("onDemandPercent", on_demand_percent)
@@ -108,31 +117,31 @@ impl Kind for ScalingGroup {
     }
 
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
-        match change.field {
-            "templateVersion" | "instanceTypes" => {
-                Verdict::Notable(Class::Update, "new nodes get this; running nodes are not replaced".into())
-            }
-            _ => self.size.judge(&live.size, change),
-        }
+        self.judge_nodes(live, change).unwrap_or_else(|| self.size.judge(&live.size, change))
     }
 
-    async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
+    async fn list(aws: &Fleet, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let found = groups::describe(aws, scope, false).await?;
-        each(&found, async |group| {
+        let members = Member::read(aws, &found);
+        let groups = each(&found, async |group| {
             let (name, tags) =
                 (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
             let (settings, status) =
-                tokio::try_join!(GroupSettings::read(aws, group, &tags), status(aws, group))?;
+                tokio::try_join!(GroupSettings::read(aws, group, &tags), groups::status(aws, group))?;
             let arn = |policy| settings.policies.get(policy).and_then(|it| it.arn.clone());
             let (scale_out, scale_in) = (arn(Self::SCALE_OUT), arn(Self::SCALE_IN));
             let live = Live::new(name, decode(aws, name, group, settings), tags).with_status(status);
             Ok(Some(live.with(Self::SCALE_OUT_ARN, scale_out).with(Self::SCALE_IN_ARN, scale_in)))
-        })
-        .await
+        });
+        let (mut groups, mut members) = tokio::try_join!(groups, members)?;
+        for live in &mut groups {
+            live.config.rollout.members = members.remove(live.id.as_ref()).unwrap_or_default();
+        }
+        Ok(groups)
     }
 
     /// Hooks and target groups go in this call, so that the first nodes meet them.
-    async fn create(&self, aws: &Aws, cx: &Context) -> Result<ScalingGroupName> {
+    async fn create(&self, aws: &Fleet, cx: &Context) -> Result<ScalingGroupName> {
         let name = numbered(&self.name, cx.generation());
         let hook = |(name, hook): (String, Hook)| {
             let spec = LifecycleHookSpecification::builder()
@@ -159,7 +168,7 @@ impl Kind for ScalingGroup {
         call(request.send()).await.map(|_| name.into())
     }
 
-    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+    async fn update(&self, aws: &Fleet, cx: &Context, live: &Live<Self>) -> Result<()> {
         let any = |fields: &[&str]| fields.iter().any(|field| cx.changed(field));
         let is_mixed_anew = any(&[
             "template",
@@ -169,7 +178,9 @@ impl Kind for ScalingGroup {
             "onDemandPercent",
             "maxSpotPrice",
         ]);
-        let size = any(&["min", "max"]).then_some(self.size);
+        // A roll has moved the bounds for now, and sets them as it ends.
+        let size = (any(&["min", "max"]) && !live.config.rollout.is_under_way).then_some(self.size);
+        self.settings.write(aws, cx, &live.id, &live.config.settings).await?;
         if is_mixed_anew || size.is_some() || cx.changed("subnets") {
             let request = aws.autoscaling().update_auto_scaling_group().auto_scaling_group_name(&live.id);
             let request = request
@@ -180,10 +191,28 @@ impl Kind for ScalingGroup {
                 .set_desired_capacity(size.and_then(|size| size.clamp(&live.config.size)));
             call(request.send()).await?;
         }
-        self.settings.write(aws, cx, &live.id, &live.config.settings).await
+        if !(is_mixed_anew || any(&["subnets", "templateRevision", "outdatedNodes", "rollUnderWay"])) {
+            return Ok(());
+        }
+        let Rollout { surge, drain_timeout_seconds, .. } = self.rollout;
+        let recipe = self.recipe(|text| cx.text(text).ok());
+        Roll {
+            fleet: aws,
+            group: &live.id,
+            recipe,
+            size: self.size,
+            surge: surge.into(),
+            drain_timeout_seconds,
+        }
+        .run(cx)
+        .await
     }
 
-    async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
+    async fn vacate(fleet: &Fleet, cx: &Context, live: &Live<Self>) -> Result<()> {
+        fleet.vacate(cx, &live.id, live.config.rollout.drain_timeout_seconds).await
+    }
+
+    async fn delete(aws: &Fleet, live: &Live<Self>) -> Result<()> {
         maybe(
             aws.autoscaling()
                 .delete_auto_scaling_group()
@@ -195,39 +224,9 @@ impl Kind for ScalingGroup {
         .map(drop)
     }
 
-    async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+    async fn retag(aws: &Fleet, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         groups::retag(aws, &live.id, set, remove).await
     }
-}
-
-/// A group that is short of instances says why only in its activities.
-async fn status(aws: &Aws, group: &AutoScalingGroup) -> Result<Status> {
-    let is_up = |state: &str| matches!(state, "InService" | "Pending:Wait" | "Standby");
-    let up = group
-        .instances()
-        .iter()
-        .filter(|it| it.lifecycle_state().is_some_and(|state| is_up(state.as_str())))
-        .count();
-    let wanted = usize::try_from(group.desired_capacity.unwrap_or_default()).unwrap_or_default();
-    let cannot_launch = group.suspended_processes().iter().any(|it| it.process_name() == Some("Launch"));
-    if group.status.is_some() {
-        return Ok(Status::Deleting);
-    } else if up >= wanted || cannot_launch {
-        return Ok(Status::Ready);
-    }
-    let request = aws
-        .autoscaling()
-        .describe_scaling_activities()
-        .set_auto_scaling_group_name(group.auto_scaling_group_name.clone());
-    let latest =
-        maybe(request.max_records(1).send()).await?.and_then(|reply| reply.activities?.into_iter().next());
-    let failure = latest
-        .filter(|it| it.status_code == Some(ScalingActivityStatusCode::Failed))
-        .and_then(|it| it.status_message);
-    Ok(Status::Degraded(format!(
-        "{up} of {wanted} instances are in service{}",
-        failure.map(|why| format!(": {why}")).unwrap_or_default()
-    )))
 }
 
 fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettings) -> ScalingGroup {
@@ -236,6 +235,13 @@ fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettin
         (mix.and_then(|it| it.launch_template()), mix.and_then(|it| it.instances_distribution()));
     let template = launch.and_then(|it| it.launch_template_specification());
     let price = distribution.and_then(|it| it.spot_max_price()?.parse::<f64>().ok());
+    let tags = groups::read_tags(group);
+    let rollout = Rollout {
+        revision: marks::stamp(&tags, "templateRevision").map(Late::new),
+        drain_timeout_seconds: marks::stamp(&tags, "drainTimeoutSeconds").and_then(|it| it.parse().ok()),
+        is_under_way: tags.contains_key(UNDER_WAY),
+        ..Rollout::default()
+    };
     ScalingGroup {
         cluster: aws.cluster_ref(),
         name: name.to_owned(),
@@ -261,5 +267,6 @@ fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettin
         },
         size: groups::size(group),
         settings,
+        rollout,
     }
 }

@@ -26,6 +26,8 @@ pub struct Cluster {
     pub auto_mode: Option<AutoMode>,
     /// Whoever made the cluster, whoever plans later.
     pub creator: Option<String>,
+    /// Planning has weighed the upgrade insights, and the file accepts those that would block.
+    pub ignores_insights: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -98,6 +100,7 @@ impl Kind for Cluster {
             upgrade_policy,
             auto_mode,
             creator,
+            ignores_insights: _,
         } = self;
         let fixed = "EKS fixes this when it creates a cluster, and eksact never replaces one. \
                      Restore the setting, or make a new platform.";
@@ -262,7 +265,15 @@ impl Kind for Cluster {
         }
         if cx.changed("version") {
             follow(
-                call(eks.update_cluster_version().name(&live.id).version(&self.version).send()).await?.update,
+                call(
+                    eks.update_cluster_version()
+                        .name(&live.id)
+                        .version(&self.version)
+                        .force(self.ignores_insights)
+                        .send(),
+                )
+                .await?
+                .update,
             )
             .await?;
         }
@@ -327,6 +338,7 @@ fn decode(aws: &Aws, cluster: &aws_sdk_eks::types::Cluster) -> Live<Cluster> {
             node_pools: it.node_pools().iter().cloned().collect(),
             node_role: it.node_role_arn().map(Late::new),
         }),
+        ignores_insights: false,
         creator: marks::stamp(&tags, "creator"),
     };
     let issues = cluster

@@ -5,6 +5,7 @@ use aws_sdk_eks::types::{
 
 use super::{Addon, children, finish, read_map, retag_arn, status, write_map};
 use crate::compute::Size;
+use crate::fleet::{Fleet, count};
 use crate::network::{RouteTable, VpcEndpoint};
 use crate::prelude::*;
 
@@ -33,6 +34,8 @@ pub struct NodeGroup {
     /// From `key:Effect` to the value.
     pub taints: BTreeMap<String, String>,
     pub max_unavailable: i32,
+    /// For its removal. EKS times the drains of an update itself.
+    pub drain_timeout_seconds: Option<i32>,
 }
 
 pub struct TemplateUse {
@@ -58,7 +61,7 @@ impl Kind for NodeGroup {
         timeout: minutes(60),
         ..KindInfo::new("node-group", "managed node group", Discovery::Parent)
     };
-    type Api = Aws;
+    type Api = Fleet;
     type Id = String;
 
     fn fields(&self) -> Fields {
@@ -79,6 +82,7 @@ impl Kind for NodeGroup {
             labels,
             taints,
             max_unavailable,
+            drain_timeout_seconds,
         } = self;
         let fields = Fields::new()
             .replace("cluster", cluster)
@@ -91,6 +95,8 @@ impl Kind for NodeGroup {
             .replace("imageType", image_type)
             .replace("capacity", if *is_spot { "spot" } else { "on-demand" })
             .replace("template", &template.id)
+            .update("drainTimeoutSeconds", drain_timeout_seconds)
+            .stamped()
             .input("newestTemplateVersion", &template.version);
         let fields = match &template.revision {
             Some(revision) => fields.at_least("templateVersion", revision),
@@ -110,13 +116,16 @@ impl Kind for NodeGroup {
         match change.field {
             "templateVersion" | "version" | "release" => Verdict::Notable(
                 Class::Replace,
-                format!("EKS drains and replaces the group's nodes ({} now)", live.size.desired),
+                format!(
+                    "{} will be drained and replaced by EKS, new ones first",
+                    count(live.size.desired.try_into().unwrap_or_default())
+                ),
             ),
             _ => self.size.judge(&live.size, change),
         }
     }
 
-    async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
+    async fn list(aws: &Fleet, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_nodegroups().cluster_name(&aws.cluster).into_paginator().items();
         each(children(scope, async { maybe(all.send().try_collect()).await }).await?, async |name| {
             let reply =
@@ -128,7 +137,7 @@ impl Kind for NodeGroup {
     }
 
     /// A new group always has the cluster's version, so none is sent.
-    async fn create(&self, aws: &Aws, cx: &Context) -> Result<String> {
+    async fn create(&self, aws: &Fleet, cx: &Context) -> Result<String> {
         let name = numbered(&self.name, cx.generation());
         let request = aws
             .eks()
@@ -150,7 +159,7 @@ impl Kind for NodeGroup {
         call(request.send()).await.map(|_| name)
     }
 
-    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+    async fn update(&self, aws: &Fleet, cx: &Context, live: &Live<Self>) -> Result<()> {
         let (eks, old) = (aws.eks(), &live.config);
         let follow =
             |update| finish(cx, eks.describe_update().name(&aws.cluster).nodegroup_name(&live.id), update);
@@ -192,19 +201,29 @@ impl Kind for NodeGroup {
             let request = request
                 .set_version(version)
                 .set_release_version(release)
+                .force(aws.forces_drains)
                 .launch_template(self.template.specification(cx)?);
-            follow(call(request.send()).await?.update).await?;
+            if let Err(failure) = follow(call(request.send()).await?.update).await {
+                return Err(aws.explain_eviction_failure(live.get(Self::SCALING_GROUP), failure).await);
+            }
         }
         Ok(())
     }
 
-    async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
+    async fn vacate(fleet: &Fleet, cx: &Context, live: &Live<Self>) -> Result<()> {
+        match live.get(Self::SCALING_GROUP) {
+            Some(group) => fleet.vacate(cx, &group, live.config.drain_timeout_seconds).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn delete(aws: &Fleet, live: &Live<Self>) -> Result<()> {
         maybe(aws.eks().delete_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&live.id).send())
             .await
             .map(drop)
     }
 
-    async fn retag(aws: &Aws, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+    async fn retag(aws: &Fleet, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         retag_arn(aws, live.get(Self::ARN), set, remove).await
     }
 }
@@ -275,6 +294,7 @@ fn decode(aws: &Aws, name: String, group: &Nodegroup) -> Live<NodeGroup> {
             scaling.and_then(|it| it.desired_size),
         ),
         is_asleep: false,
+        drain_timeout_seconds: marks::stamp(&tags, "drainTimeoutSeconds").and_then(|it| it.parse().ok()),
         labels: read_map(group.labels()),
         taints: group.taints().iter().map(taint).collect(),
         max_unavailable: group.update_config().and_then(|it| it.max_unavailable).unwrap_or_default(),

@@ -1,5 +1,7 @@
 //! What EKS offers, and a cluster that somebody else owns.
 
+use aws_sdk_eks::types::{Category, InsightStatusValue, InsightSummary, InsightsFilter};
+
 use super::Lookup;
 use crate::eks::Cluster;
 use crate::prelude::*;
@@ -81,5 +83,35 @@ impl Lookup for AddonNeeds {
         Ok(needs
             .filter_map(|it| Some((it.service_account?, it.recommended_managed_policies.unwrap_or_default())))
             .collect())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Insight {
+    pub name: String,
+    pub reason: String,
+    /// Otherwise it is a warning.
+    pub is_error: bool,
+}
+
+/// What EKS has against upgrading the platform's cluster to the next minor version.
+#[derive(Debug)]
+pub struct UpgradeInsights;
+
+impl Lookup for UpgradeInsights {
+    type Answer = Vec<Insight>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
+        let filter = InsightsFilter::builder().categories(Category::UpgradeReadiness);
+        let filter = filter.statuses(InsightStatusValue::Error).statuses(InsightStatusValue::Warning);
+        let request = aws.eks().list_insights().cluster_name(&aws.cluster).filter(filter.build());
+        let insights =
+            maybe(request.into_paginator().items().send().try_collect()).await?.unwrap_or_default();
+        let insight = |summary: InsightSummary| {
+            let status = summary.insight_status?;
+            let is_error = status.status == Some(InsightStatusValue::Error);
+            Some(Insight { name: summary.name?, reason: status.reason.unwrap_or_default(), is_error })
+        };
+        Ok(insights.into_iter().filter_map(insight).collect())
     }
 }

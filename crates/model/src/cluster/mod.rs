@@ -19,7 +19,7 @@ pub use endpoint::KEEP_PRIVATE;
 use crate::identity::creator;
 use crate::identity::roles::{self, Wish};
 use crate::network::{self, Network, Tier, security_groups};
-use crate::{Builder, contents};
+use crate::{Builder, contents, upgrade};
 
 /// What the rest of the platform needs of the cluster.
 pub struct Handle {
@@ -78,6 +78,7 @@ pub fn must_narrow_last(file: &PlatformFile, inventory: &Inventory) -> bool {
 
 fn add_own(b: &mut Builder, network: &Network) -> (Late<ClusterName>, String) {
     let (spec, at) = (&b.file.cluster, KeyPath::from("cluster"));
+    upgrade::check_insights(b);
     let live = b.inventory.get::<Cluster>(&address()).map(|live| &live.config);
     let service_cidr = service_cidr(b, network).to_string();
     let (log_types, log_group) = data::add_logs(b);
@@ -110,6 +111,7 @@ fn add_own(b: &mut Builder, network: &Network) -> (Late<ClusterName>, String) {
         .into(),
         auto_mode: auto_mode(b),
         creator: creator::of(b),
+        ignores_insights: !spec.ignore_insights.is_empty(),
     };
     b.output("cluster.roleArn", cluster.role.clone());
     let added = b.add(&address(), cluster);

@@ -1,6 +1,6 @@
 //! The managed or self-managed groups that one entry of `nodeGroups` makes.
 
-use eksact_aws::compute::{GroupSettings, ManagedScalingGroup, Purchase, ScalingGroup};
+use eksact_aws::compute::{GroupSettings, ManagedScalingGroup, Purchase, Rollout, ScalingGroup};
 use eksact_aws::eks::{NodeGroup, TemplateUse};
 use eksact_engine::{Address, Late};
 
@@ -110,11 +110,16 @@ fn managed(
             .iter()
             .map(|it| (format!("{}:{}", it.key, it.effect), it.value.to_string()))
             .collect(),
+        drain_timeout_seconds: spec.drain_timeout.map(|it| it.0),
         max_unavailable: spec.max_unavailable.unwrap_or(1).into(),
     };
     let name = b.graph.add(share.address.clone(), group, pool.tags.clone()).get(NodeGroup::SCALING_GROUP);
-    let overlay =
-        ManagedScalingGroup { group: name.clone(), settings, size: sizing.must_wake.then_some(sizing.size) };
+    let overlay = ManagedScalingGroup {
+        group: name.clone(),
+        settings,
+        size: sizing.must_wake.then_some(sizing.size),
+        is_draining: false,
+    };
     let mut tags = pool.node_tags(b);
     tags.extend(autoscaler::group_tags(b, spec));
     b.graph.add(scaling::overlay(&share.address), overlay, tags);
@@ -145,6 +150,12 @@ fn self_managed(
         },
         size: if sizing.is_asleep { Default::default() } else { sizing.size },
         settings,
+        rollout: Rollout {
+            revision: Some(machine.template.revision.as_ref().unwrap_or(&machine.template.version).clone()),
+            surge: pool.spec.surge.unwrap_or(1).into(),
+            drain_timeout_seconds: pool.spec.drain_timeout.map(|it| it.0),
+            ..Rollout::default()
+        },
     };
     let mut tags = pool.node_tags(b);
     tags.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());

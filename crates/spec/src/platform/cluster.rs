@@ -32,6 +32,9 @@ blocks! {
         pub oidc: Option<bool>,
         /// Makes whoever created the cluster an administrator of it, whoever plans later. Default: true.
         pub creator_admin: Option<bool>,
+        /// The names of upgrade insights that must not stop an upgrade. EKS remembers the use of a removed API for 30 days.
+        #[serde(default)]
+        pub ignore_insights: Vec<String>,
     }
 
     #[derive(Default)]

@@ -87,6 +87,10 @@ blocks! {
         pub scale_on_cpu: Option<ScaleOnCpu>,
         /// How many nodes, up to 100, EKS replaces at once. Managed only. Default: 1.
         pub max_unavailable: Option<u8>,
+        /// How many nodes, up to 100, are added ahead and then replaced at once. Self-managed only. Default: 1.
+        pub surge: Option<u8>,
+        /// How long eksact waits for pods to leave nodes that it replaces or removes. When EKS updates a managed group, it waits 15m. Default: 15m.
+        pub drain_timeout: Option<Seconds>,
     }
 
     pub struct Bounds {

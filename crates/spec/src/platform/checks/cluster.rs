@@ -61,6 +61,7 @@ fn existing(file: &PlatformFile, root: &mut Place) {
         security_groups,
         oidc: _,
         creator_admin,
+        ignore_insights,
     } = &file.cluster;
     let why = "the cluster is somebody else's, and eksact does not change it";
     let settings = [
@@ -75,6 +76,7 @@ fn existing(file: &PlatformFile, root: &mut Place) {
         ("role", role.is_some()),
         ("securityGroups", !security_groups.is_empty()),
         ("creatorAdmin", creator_admin.is_some()),
+        ("ignoreInsights", !ignore_insights.is_empty()),
     ];
     root.key("cluster").refuse_all(&settings, why);
     root.key("timeouts").refuse_all(&[("cluster", file.timeouts.cluster.is_some())], why);

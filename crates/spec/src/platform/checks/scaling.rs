@@ -39,6 +39,16 @@ pub fn check(group: &NodeGroup, place: &mut Place) {
         );
     }
     place.key("capacity").within("onDemandPercent", Some(mix.on_demand_percent), 0..=100);
+    place.refuse_all(
+        &[("surge", group.surge.is_some() && group.is_managed())],
+        "for a managed group, use `maxUnavailable`",
+    );
+    place.within("surge", group.surge, 1..=100);
+    place.fail_if(
+        group.drain_timeout.is_some_and(|it| it.0 == 0),
+        "drainTimeout",
+        "pods need some time to leave",
+    );
     place.within("maxUnavailable", group.max_unavailable, 1..=100);
 
     let suspends = |process| group.suspended_processes.iter().flatten().any(|it| *it == process);

@@ -1,0 +1,86 @@
+//! Empties a whole group before it is deleted. Neither Auto Scaling nor EKS would wait for a budget.
+
+use aws_sdk_autoscaling::types::AutoScalingGroup;
+use eksact_engine::{Address, Failure, Outlook};
+use eksact_kubernetes::drain::Node;
+
+use super::drain::{Drain, among};
+use super::{Fleet, Member, Progress, UNDER_WAY, Work, complete};
+use crate::compute::groups;
+use crate::prelude::*;
+
+const LEAVING: &str = "leaving";
+
+impl Fleet {
+    pub(crate) async fn vacate(
+        &self,
+        cx: &Context,
+        group: &ScalingGroupName,
+        timeout_seconds: Option<i32>,
+    ) -> Result<()> {
+        if cx.is_destroy() && self.owns_cluster {
+            return Ok(());
+        }
+        complete(Removal { fleet: self, group, drain: Drain::new(self, timeout_seconds) }, cx).await
+    }
+}
+
+struct Removal<'a> {
+    fleet: &'a Fleet,
+    group: &'a ScalingGroupName,
+    drain: Drain<'a>,
+}
+
+impl Work for Removal<'_> {
+    async fn advance(&mut self) -> Result<Progress> {
+        let fleet = self.fleet;
+        let group = groups::named(fleet, self.group).await?;
+        let members = group.as_ref().map(Member::all_of).unwrap_or_default();
+        let Some(group) = group.filter(|_| !members.is_empty()) else { return Ok(Progress::Done) };
+        let nodes = match Node::all(&fleet.kubernetes).await {
+            Ok(Some(nodes)) => nodes,
+            Ok(None) => return Ok(Progress::Done),
+            Err(failure) if fleet.forces_drains && failure.outlook != Outlook::Final => {
+                return Ok(Progress::Done);
+            }
+            Err(failure) => {
+                let hint = format!(
+                    "{} With --force-drain, the group goes undrained.",
+                    failure.hint.as_deref().unwrap_or_default()
+                );
+                return Err(Failure {
+                    message: format!("its nodes cannot be drained: {}", failure.message),
+                    ..failure
+                }
+                .hint(hint));
+            }
+        };
+        if groups::read_tags(&group).get(UNDER_WAY).is_none_or(|state| state != LEAVING) {
+            // EKS has waited for a managed successor's nodes; Auto Scaling has not for its own.
+            for successor in
+                groups::describe(fleet, &Scope::Ours { names: BTreeSet::new(), thorough: false }, false)
+                    .await?
+            {
+                let (theirs, status) = (Member::all_of(&successor), Status::Ready);
+                if succeeds(&successor, &group)
+                    && let waiting @ Progress::Waiting(_) =
+                        self.drain.await_ready(&theirs, theirs.len(), &nodes, &status)?
+                {
+                    return Ok(waiting);
+                }
+            }
+            fleet.mark(self.group, LEAVING.into()).await?;
+        }
+        self.drain.empty(&among(&nodes, &members)).await
+    }
+}
+
+/// Whether `group` was made later than `old`, for the same key of the file.
+fn succeeds(group: &AutoScalingGroup, old: &AutoScalingGroup) -> bool {
+    let key = |group| {
+        groups::read_tags(group)
+            .get(marks::ADDRESS)
+            .map(|it| Address::from(&Vec::from_iter(it.split('.').take(2)).join(".")))
+    };
+    key(group) == key(old) && group.created_time > old.created_time
+}

@@ -1,0 +1,92 @@
+//! Cordoning nodes, and keeping the autoscaler off them. An annotation says which of these we did,
+//! so that a later run undoes ours and nobody else's.
+
+use eksact_engine::Result;
+use k8s_openapi::api::core::v1 as core;
+use kube::api::{ListParams, Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use serde_json::{Value as Json, json};
+
+use crate::Cluster;
+
+/// Part of the stored format.
+const CORDONED: &str = "eksact/cordoned";
+const PROTECTED: &str = "eksact/protected";
+const NO_SCALE_DOWN: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+const NO_BALANCERS: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    /// The last part of its provider id.
+    pub instance: String,
+    pub is_ready: bool,
+    pub is_cordoned: bool,
+    is_protected: bool,
+    we_cordoned: bool,
+    we_protected: bool,
+}
+
+impl Node {
+    /// None if the cluster does not exist.
+    pub async fn all(cluster: &Cluster) -> Result<Option<Vec<Self>>> {
+        let request =
+            |client| async move { Api::<core::Node>::all(client).list(&ListParams::default()).await };
+        Ok(cluster.send("list nodes", request).await?.map(|nodes| nodes.iter().map(Self::decode).collect()))
+    }
+
+    fn decode(node: &core::Node) -> Self {
+        let (spec, has) = (node.spec.as_ref(), |key| node.annotations().contains_key(key));
+        let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        Self {
+            name: node.name_any(),
+            instance: spec
+                .and_then(|it| it.provider_id.as_ref()?.rsplit('/').next())
+                .unwrap_or_default()
+                .into(),
+            is_ready: conditions.any(|it| it.type_ == "Ready" && it.status == "True"),
+            is_cordoned: spec.and_then(|it| it.unschedulable).unwrap_or_default(),
+            is_protected: has(NO_SCALE_DOWN),
+            we_cordoned: has(CORDONED),
+            we_protected: has(PROTECTED),
+        }
+    }
+
+    /// No new pod comes here, and load balancers start to let go of it.
+    pub async fn cordon(&self, cluster: &Cluster) -> Result<()> {
+        if self.is_cordoned {
+            return Ok(());
+        }
+        let metadata = json!({"annotations": {CORDONED: "true"}, "labels": {NO_BALANCERS: "eksact"}});
+        self.patch(cluster, json!({"metadata": metadata, "spec": {"unschedulable": true}})).await
+    }
+
+    /// A new node is empty until pods move to it, which is just what Cluster Autoscaler removes.
+    pub async fn protect(&self, cluster: &Cluster) -> Result<()> {
+        if self.is_protected {
+            return Ok(());
+        }
+        self.patch(cluster, json!({"metadata": {"annotations": {PROTECTED: "true", NO_SCALE_DOWN: "true"}}}))
+            .await
+    }
+
+    /// Undoes our own `cordon` and `protect`.
+    pub async fn release(&self, cluster: &Cluster) -> Result<()> {
+        if self.we_cordoned {
+            let metadata = json!({"annotations": {CORDONED: null}, "labels": {NO_BALANCERS: null}});
+            self.patch(cluster, json!({"metadata": metadata, "spec": {"unschedulable": null}})).await?;
+        }
+        if self.we_protected {
+            self.patch(cluster, json!({"metadata": {"annotations": {PROTECTED: null, NO_SCALE_DOWN: null}}}))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn patch(&self, cluster: &Cluster, patch: Json) -> Result<()> {
+        let (patch, params) = (&Patch::Merge(patch), &PatchParams::default());
+        let request =
+            |client| async move { Api::<core::Node>::all(client).patch(&self.name, params, patch).await };
+        cluster.maybe("patch nodes", request).await.map(drop)
+    }
+}

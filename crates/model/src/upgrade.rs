@@ -1,0 +1,50 @@
+//! What must hold before the control plane moves on: no blocking insight, and add-ons that will work.
+
+use eksact_aws::eks::{Addon, Cluster};
+use eksact_aws::lookup::{AddonVersions, Offer, UpgradeInsights};
+
+use crate::{Builder, cluster};
+
+/// Insights look one minor ahead, so each later hop is checked when its turn comes.
+pub fn check_insights(b: &mut Builder) {
+    let live =
+        b.inventory.get::<Cluster>(&cluster::address()).and_then(|live| live.config.version.parse().ok());
+    if live.zip(b.file.kubernetes_version).is_none_or(|(live, wanted)| wanted <= live) {
+        return;
+    }
+    for insight in b.facts.get(UpgradeInsights).into_iter().flatten() {
+        let finding = format!("EKS's insight \"{}\": {}", insight.name, insight.reason);
+        let is_ignored = b.file.cluster.ignore_insights.contains(&insight.name);
+        // These two say that nodes or add-ons lag, which the stage before the hop mends.
+        let is_mended = b.phase.has_preparation
+            && ["version skew", "add-on version"].iter().any(|it| insight.name.to_lowercase().contains(it));
+        if insight.is_error && !is_ignored && !is_mended {
+            let help = "mend what it names and run `aws eks start-insights-refresh`, or list its name under `cluster.ignoreInsights`";
+            b.fail_with("kubernetesVersion", format!("the upgrade is blocked by {finding}"), help);
+        } else {
+            b.graph.note(&cluster::address(), finding);
+        }
+    }
+}
+
+/// On the way to the file's version, raises `version` to one that the next minor takes too, if it needs that.
+pub fn fit_for_next_hop(
+    b: &Builder,
+    addon: &str,
+    version: Option<String>,
+    offer: Option<&Offer>,
+) -> Option<String> {
+    let (version, wanted) = (version?, b.file.kubernetes_version);
+    let next = wanted.and_then(|wanted| b.phase.running.hops_to(wanted).next());
+    let next = next
+        .and_then(|next| b.facts.get(AddonVersions { addon: addon.into(), kubernetes: next.to_string() }));
+    let Some((offer, next)) = offer.zip(next).filter(|(_, next)| !next.versions.contains(&version)) else {
+        return Some(version);
+    };
+    let fits = offer
+        .versions
+        .iter()
+        .filter(|it| next.versions.contains(it) && Addon::numbers(it) > Addon::numbers(&version));
+    // What EKS recommends, or else the smallest step.
+    fits.min_by_key(|it| (Some(*it) != offer.default.as_ref(), Addon::numbers(it))).cloned().or(Some(version))
+}
