@@ -15,7 +15,7 @@ use tokio::sync::{OnceCell, mpsc, oneshot, watch};
 use crate::clock::Clock;
 use crate::error::{AwsError, AwsResult};
 use crate::host::{Instance, Parts, Process, python};
-use crate::lock;
+use crate::{felt, lock};
 
 pub const ACCOUNT_ID: &str = "123456789012";
 /// Where the furnishings are.
@@ -68,6 +68,7 @@ struct Answer {
     result: Value,
     error: Option<AwsError>,
     revision: u64,
+    felt: Option<String>,
 }
 
 type Question = (Value, oneshot::Sender<Answer>);
@@ -127,6 +128,7 @@ impl Account {
         // If the process is gone, the dropped `reply` says so below.
         let _ = self.questions.send((json!({kind: content, "conditions": conditions}), reply));
         let answer = answer.await.context("its Python process has ended")?;
+        answer.felt.as_deref().into_iter().for_each(felt::note);
         match answer.error {
             Some(error) => Err(error),
             None => Ok(serde_json::from_value(answer.result).context("unexpected answer from Python")?),

@@ -10,6 +10,7 @@ mod commands;
 mod daemon;
 mod eks;
 mod error;
+mod felt;
 mod front_door;
 mod host;
 mod kubernetes;
@@ -49,6 +50,11 @@ pub async fn connect() -> anyhow::Result<Connection> {
         directory: instance.directory,
         tools: address.parts.tools(),
     })
+}
+
+/// Where kubectl and helm are once the sandbox has been used. It starts and installs nothing.
+pub fn tools() -> Option<PathBuf> {
+    host::Parts::locate().ok().map(|parts| parts.tools())
 }
 
 /// Every critical section leaves its data whole, so poisoning means nothing here.

@@ -37,7 +37,7 @@ def main() -> None:
         except Exception as error:
             traceback.print_exc()
             reply = {"error": wire.crash(error).as_json()}
-        reply["revision"] = world.revision
+        reply |= {"revision": world.revision, "felt": world.felt}
         print(json.dumps(reply, default=plain), file=replies, flush=True)
 
 

@@ -1,5 +1,7 @@
 """KMS keys: policies that AWS would refuse, the deletion window, and keys that are on their way out."""
 
+from dataclasses import replace
+
 from account.core import lag
 from account.core.calls import Call, Handler, handles, surrounds
 from account.core.errors import AwsError
@@ -28,6 +30,7 @@ def checked(call: Call, handler: Handler) -> Json:
             raise AwsError("KMSInvalidStateException", f"{key['Arn']} is pending deletion.")
     if "Policy" in call.params:
         check_policy(call)
+        call = replace(call, params={**call.params, "Policy": policies.as_stored(call.params["Policy"])})
     return handler(call)
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from conformance import access, account, addons, clusters, node_groups
+from conformance import access, account, addons, clusters, leftovers, node_groups
 from conformance.rig import Platform, listing
 
 CHECKS = (
@@ -22,6 +22,9 @@ CHECKS = (
     node_groups.failures,
     node_groups.self_managed,
     addons.fargate,
+    leftovers.service_balancer,
+    leftovers.application_balancer,
+    leftovers.interfaces_volumes_and_instances,
     clusters.updates,
     clusters.upgrade,
     clusters.auto_mode,

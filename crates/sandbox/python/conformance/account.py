@@ -106,6 +106,8 @@ def idempotency_and_paging(platform: Platform) -> None:
     hidden = ec2.allocate_address()["AllocationId"]
     with refused("InvalidAllocationID.NotFound"):
         ec2.release_address(AllocationId=hidden)
+    felt = {json.loads(line)["fault"] for line in sandbox("calls").splitlines()}
+    assert {"short-pages", "propagation-delay"} <= felt
     sandbox("inject low-quotas")
     spare = []
     with refused("AddressLimitExceeded"):

@@ -93,8 +93,8 @@ def upgrade(platform: Platform) -> None:
     name = platform.name
     with refused(INVALID, "Unsupported Kubernetes minor version"):
         eks.update_cluster_version(name=name, version="1.37")
-    platform.kubectl("create configmap sandbox-deprecated-api --namespace=kube-system")
-    until(lambda: eks.list_insights(clusterName=name, filter={"statuses": ["ERROR"]})["insights"])
+    sandbox(f"insight {name} --status error")
+    assert len(eks.list_insights(clusterName=name, filter={"statuses": ["ERROR"]})["insights"]) == 1
     with refused("InvalidStateException"):
         eks.update_cluster_version(name=name, version="1.36")
     with slowly():

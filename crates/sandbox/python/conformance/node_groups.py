@@ -129,6 +129,7 @@ def self_managed(platform: Platform) -> None:
     membership = {"InstanceProfileName": name, "RoleName": f"{name}-own-nodes"}
     iam.create_instance_profile(InstanceProfileName=name)
     iam.add_role_to_instance_profile(**membership)
+    assert iam.list_instance_profile_tags(InstanceProfileName=name)["Tags"] == []
     data = {
         "ImageId": account.image_for("1.35"),
         "IamInstanceProfile": {"Name": name},

@@ -69,6 +69,14 @@ pub enum Command {
         #[arg(long = "for", value_parser = duration, value_name = "DURATION")]
         duration: Duration,
     },
+    /// Set the status of a cluster's insight on deprecated APIs. An error blocks upgrades
+    Insight {
+        cluster: String,
+        #[arg(long, default_value = HOME_REGION)]
+        region: String,
+        #[arg(long, value_parser = ["error", "passing"])]
+        status: String,
+    },
     #[command(hide = true)]
     Serve,
 }
@@ -112,6 +120,9 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Publish => send(&running()?, Control::Publish).await,
         Command::Maintain { cluster, region, duration } => {
             print([send::<String>(&running()?, Control::Maintain { cluster, region, duration }).await?])
+        }
+        Command::Insight { cluster, region, status } => {
+            send(&running()?, Control::Insight { cluster, region, is_failing: status == "error" }).await
         }
         Command::Serve => crate::daemon::serve(instance).await,
     }

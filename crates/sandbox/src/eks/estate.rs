@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify};
 
-use super::Eks;
 use super::addons::{self, Addon};
 use super::cluster::{Cluster, Phase};
 use super::compute::{self, Compute};
@@ -15,6 +14,7 @@ use super::fargate::{self, Profile};
 use super::node_groups::{self, NodeGroup};
 use super::pod_identity::Association;
 use super::record::Record;
+use super::{Eks, service_balancers};
 use crate::error::AwsResult;
 use crate::kubernetes::ControlPlane;
 use crate::lock;
@@ -88,6 +88,7 @@ impl Estate {
             node_groups::advance(self, timer).await;
             addons::advance(self, timer).await;
             fargate::advance(self, timer).await;
+            service_balancers::advance(&self.cluster, timer).await;
         }
     }
 }

@@ -15,6 +15,7 @@ mod pod_identity;
 mod record;
 mod request;
 mod routes;
+mod service_balancers;
 mod tags;
 mod updates;
 mod versions;
@@ -133,6 +134,11 @@ impl Eks {
     pub async fn publish(&self) -> AwsResult<()> {
         self.addon_releases.fetch_add(1, Ordering::Relaxed);
         self.publish_images().await
+    }
+
+    pub async fn set_insight(&self, region: &str, name: &str, is_failing: bool) -> AwsResult<()> {
+        self.cluster(region, name)?.estate.lock().await.cluster.uses_removed_apis = is_failing;
+        Ok(())
     }
 
     /// Returns the update's id.

@@ -11,6 +11,7 @@ use super::record::Children;
 use super::updates::Update;
 use super::{Eks, Request, access, addons, fargate, node_groups, pod_identity, tags, versions};
 use crate::error::{AwsError, AwsResult};
+use crate::felt;
 
 pub async fn perform(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
     match request.call.operation {
@@ -25,7 +26,9 @@ pub async fn perform(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> 
             let name = request.get("clusterName").as_str().unwrap_or(request.text("name"));
             let supervised = eks.cluster(&request.cloud.region, name)?;
             let mut estate = supervised.estate.lock().await;
-            if estate.cluster.phase == Phase::Gone || !estate.cluster.record.is_visible(&request.cloud) {
+            if estate.cluster.phase == Phase::Gone
+                || !estate.cluster.record.shows(&request.cloud, felt::PROPAGATION_DELAY)
+            {
                 return Err(not_found(format!("No cluster found for name: {name}.")));
             }
             if !operation.starts_with("Describe") && !operation.starts_with("List") {
@@ -70,7 +73,7 @@ async fn perform_within(estate: &mut Estate, request: &Request<'_>) -> AwsResult
 async fn list_clusters(eks: &Eks, request: &Request<'_>) -> AwsResult<Value> {
     let mut names = Vec::new();
     for supervised in eks.clusters_in(&request.cloud.region) {
-        if supervised.estate.lock().await.cluster.record.is_visible(&request.cloud) {
+        if supervised.estate.lock().await.cluster.record.shows(&request.cloud, felt::LAGGING_LIST) {
             names.push(supervised.name.clone());
         }
     }

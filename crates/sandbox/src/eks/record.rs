@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Cloud;
 use super::tags::{self, Tags};
 use crate::error::AwsResult;
+use crate::felt;
 
 pub struct Record {
     pub arn: String,
@@ -26,6 +27,15 @@ impl Record {
     /// False while `inject lag` hides the resource.
     pub fn is_visible(&self, cloud: &Cloud) -> bool {
         cloud.clock().now() >= self.created_at + cloud.account.conditions().lag_seconds
+    }
+
+    /// The same, for a call that is to be logged as having run into `fault` if it is hidden.
+    pub fn shows(&self, cloud: &Cloud, fault: &str) -> bool {
+        let is_visible = self.is_visible(cloud);
+        if !is_visible {
+            felt::note(fault);
+        }
+        is_visible
     }
 
     /// `fields`, with the ARN as `arn_member`, the tags and the times.
@@ -60,11 +70,13 @@ impl<C: Child> Children<C> for BTreeMap<String, C> {
     where
         C: 'a,
     {
-        self.iter().filter(|(_, child)| child.record().is_visible(cloud))
+        self.iter().filter(|(_, child)| child.record().shows(cloud, felt::LAGGING_LIST))
     }
 
     fn find(&mut self, cloud: &Cloud, name: &str) -> AwsResult<&mut C> {
-        self.get_mut(name).filter(|child| child.record().is_visible(cloud)).ok_or_else(|| C::missing(name))
+        self.get_mut(name)
+            .filter(|child| child.record().shows(cloud, felt::PROPAGATION_DELAY))
+            .ok_or_else(|| C::missing(name))
     }
 }
 

@@ -10,6 +10,7 @@ use super::routes::TOKEN;
 use super::{Cloud, EksCall};
 use crate::account::Caller;
 use crate::error::{AwsError, AwsResult};
+use crate::felt;
 
 const PAGE_SIZE: u64 = 100;
 
@@ -72,6 +73,9 @@ impl Request<'_> {
         let size = if self.cloud.account.conditions().short_pages { 1 } else { asked };
         let page: Vec<_> = (0..size).map_while(|_| rest.pop_first()).collect();
         let token = page.last().filter(|_| !rest.is_empty()).map(|(key, _)| hex::encode(key));
+        if token.is_some() && size < asked {
+            felt::note(felt::SHORT_PAGES);
+        }
         Ok(json!({member: page.into_iter().map(|(_, item)| item).collect::<Value>(), "nextToken": token}))
     }
 

@@ -26,7 +26,7 @@ pub struct Entry {
     start: Timestamp,
     end: Option<Timestamp>,
     pub error_code: Option<String>,
-    pub fault: Option<&'static str>,
+    pub fault: Option<String>,
     pub parameters: Value,
 }
 

@@ -23,6 +23,7 @@ pub enum Control {
     Held,
     Nodes,
     Publish,
+    Insight { cluster: String, region: String, is_failing: bool },
     Maintain { cluster: String, region: String, duration: Duration },
 }
 
@@ -63,6 +64,9 @@ async fn obey(sandbox: &Sandbox, control: Control) -> AwsResult<Value> {
         Control::Held => return Ok(json!(faults.held())),
         Control::Nodes => return Ok(json!(eks.instance_reports().await)),
         Control::Publish => eks.publish().await?,
+        Control::Insight { cluster, region, is_failing } => {
+            eks.set_insight(&region, &cluster, is_failing).await?
+        }
         Control::Maintain { cluster, region, duration } => {
             return Ok(json!(eks.start_maintenance(&region, &cluster, duration).await?));
         }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{oneshot, watch};
 
 use super::call_log::Entry;
+use super::dealer::Dealer;
 use super::request::AwsRequest;
 use crate::account::Conditions;
 use crate::error::AwsError;
@@ -61,7 +62,7 @@ pub enum Fault {
     },
     /// From now on, allow only 5 VPCs, 5 Elastic IPs and 5 instances in a region
     LowQuotas,
-    /// From now on, lag, page short, and throttle or lose one call in twenty, chosen by the seed
+    /// From now on, lag, page short, and throttle, fail or lose calls that the seed picks
     Random { seed: u64 },
     /// Remove every fault and release held calls
     Clear,
@@ -107,6 +108,7 @@ pub enum Effect {
     LoseRequest,
     Refuse(AwsError),
     Throttle,
+    ServerError,
     Hold { after: bool, release: watch::Receiver<()> },
 }
 
@@ -117,6 +119,7 @@ impl Effect {
             Self::LoseRequest => "lose-request",
             Self::Refuse(_) => "error",
             Self::Throttle => "throttle",
+            Self::ServerError => "server-error",
             Self::Hold { .. } => "hold",
         }
     }
@@ -125,7 +128,7 @@ impl Effect {
 #[derive(Default)]
 pub struct Faults {
     armed: Mutex<Vec<(Target, Effect)>>,
-    dice: Mutex<Option<fastrand::Rng>>,
+    dealer: Mutex<Option<Dealer>>,
     cleared: watch::Sender<()>,
     held: Mutex<BTreeMap<u64, Entry>>,
     tickets: AtomicU64,
@@ -159,11 +162,11 @@ impl Faults {
             Fault::NoCapacity { message } => conditions.launch_failure = Some(message),
             Fault::LowQuotas => conditions.low_quotas = true,
             Fault::Random { seed } => {
-                *lock(&self.dice) = Some(fastrand::Rng::with_seed(seed));
+                *lock(&self.dealer) = Some(Dealer::new(seed));
                 (conditions.lag_seconds, conditions.short_pages) = (RANDOM_LAG_SECONDS, true);
             }
             Fault::Clear => {
-                *lock(&self.dice) = None;
+                *lock(&self.dealer) = None;
                 armed.clear();
                 *conditions = Conditions::default();
                 self.cleared.send_replace(());
@@ -175,12 +178,7 @@ impl Faults {
         let aimed = lock(&self.armed).iter_mut().find_map(|(target, effect)| {
             target.hits(&request.service, &request.operation, request.is_write()).then(|| effect.clone())
         });
-        aimed.or_else(|| match lock(&self.dice).as_mut()?.u8(..60) {
-            0 => Some(Effect::Throttle),
-            1 => Some(Effect::LoseReply),
-            2 => Some(Effect::LoseRequest),
-            _ => None,
-        })
+        aimed.or_else(|| lock(&self.dealer).as_mut()?.deal(request.is_write()))
     }
 
     /// Waits for `inject clear`. Returns false if the client leaves first.

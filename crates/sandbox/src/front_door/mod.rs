@@ -2,6 +2,7 @@
 
 mod call_log;
 mod control;
+mod dealer;
 mod faults;
 mod request;
 
@@ -21,7 +22,7 @@ use tokio::sync::oneshot;
 use crate::account::{Account, Caller, HttpReply};
 use crate::eks::{self, Eks};
 use crate::error::{AwsError, AwsResult};
-use crate::{clock, lock, random_uuid};
+use crate::{clock, felt, lock, random_uuid};
 pub use call_log::CallLog;
 use call_log::Entry;
 pub use control::Control;
@@ -71,7 +72,7 @@ impl Sandbox {
         let caller = request.authenticate(&self.account).await;
         entry.caller = caller.as_ref().ok().map(|caller| caller.arn.clone());
         let effect = caller.is_ok().then(|| self.faults.strike(&request)).flatten();
-        entry.fault = effect.as_ref().map(Effect::name);
+        entry.fault = effect.as_ref().map(|effect| effect.name().to_owned());
 
         // A request that never arrives is refused unseen, which still yields its parameters for the log.
         let unseen = || Err(AwsError::new(400, "", ""));
@@ -80,6 +81,9 @@ impl Sandbox {
             None => {}
             Some(Effect::Refuse(error)) => reply = Some(self.answer(&request, Err(error)).await),
             Some(Effect::Throttle) => reply = Some(self.answer(&request, Err(request.throttled())).await),
+            Some(Effect::ServerError) => {
+                reply = Some(self.answer(&request, Err(request.server_error())).await)
+            }
             Some(Effect::LoseReply) => delivered = false,
             Some(Effect::LoseRequest) => arrived = false,
             Some(Effect::Hold { after, release }) => {
@@ -90,10 +94,11 @@ impl Sandbox {
                 reply = after.then_some(early);
             }
         }
-        let reply = match reply {
-            Some(reply) => reply,
-            None => self.answer(&request, if arrived { caller } else { unseen() }).await,
+        let (reply, felt) = match reply {
+            Some(reply) => (reply, None),
+            None => felt::during(self.answer(&request, if arrived { caller } else { unseen() })).await,
         };
+        entry.fault = entry.fault.or(felt);
         self.travel().await;
         entry.parameters = reply.parameters.clone();
         if arrived {

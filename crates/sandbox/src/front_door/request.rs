@@ -93,6 +93,15 @@ impl AwsRequest {
         AwsError::new(status, code, "Rate exceeded")
     }
 
+    pub fn server_error(&self) -> AwsError {
+        let json = if self.eks.is_some() { "ServerException" } else { "InternalFailure" };
+        AwsError::new(
+            500,
+            self.spelling(["InternalError", "InternalFailure", json]),
+            "An internal error has occurred.",
+        )
+    }
+
     pub async fn authenticate(&self, account: &Account) -> AwsResult<Caller> {
         let unsigned = || AwsError::new(403, "MissingAuthenticationToken", "The request is not signed.");
         let claim = self.claim.as_ref().ok_or_else(unsigned)?;

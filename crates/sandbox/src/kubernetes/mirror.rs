@@ -24,6 +24,7 @@ pub struct Mirrors {
     pub pods: Mirror,
     pub daemon_sets: Mirror,
     pub deployments: Mirror,
+    pub services: Mirror,
     /// Those of kube-system.
     pub config_maps: Mirror,
     pub changed: watch::Sender<()>,
@@ -34,6 +35,7 @@ impl Mirrors {
         let mirrors = Self::default();
         for (mirror, path) in [
             (&mirrors.nodes, "/api/v1/nodes"),
+            (&mirrors.services, "/api/v1/services"),
             (&mirrors.pods, "/api/v1/pods"),
             (&mirrors.daemon_sets, "/apis/apps/v1/daemonsets"),
             (&mirrors.deployments, "/apis/apps/v1/deployments"),

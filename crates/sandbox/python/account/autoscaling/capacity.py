@@ -3,11 +3,13 @@
 import math
 from contextlib import suppress
 
+from account import kms
 from account.autoscaling.model import Group, groups, invalid, named, resized
 from account.core.calls import Call, handles
 from account.core.errors import AwsError
 from account.core.world import Json, pick, world
 from account.ec2 import instances, launch_templates
+from account.iam import policies
 
 LAUNCHING = "autoscaling:EC2_INSTANCE_LAUNCHING"
 TERMINATING = "autoscaling:EC2_INSTANCE_TERMINATING"
@@ -45,6 +47,19 @@ def needs_spot(group: Group) -> bool:
     return bool(sum(not member["Spot"] for member in serving(group)) >= wanted)
 
 
+def check_disk_keys(call: Call, group: Group, prepared: instances.Launch) -> None:
+    """Auto Scaling can use a customer's key only if the key's own policy admits its service-linked role."""
+    role = group.settings["ServiceLinkedRoleARN"]
+    for mapping in prepared.data.get("BlockDeviceMappings", []):
+        name = mapping.get("Ebs", {}).get("KmsKeyId")
+        if name and "alias/aws/" not in name:
+            key = kms.metadata(call, name)
+            policy = call.ask("kms", "GetKeyPolicy", KeyId=key["Arn"], PolicyName="default")["Policy"]
+            if not (key["Enabled"] and policies.admits(policy, {role}, "kms:CreateGrant")):
+                message = f"Client.InvalidKMSKey.InvalidState: {name} is disabled, or does not admit {role}"
+                raise AwsError("InvalidKMSKey.InvalidState", message)
+
+
 def launch(call: Call, group: Group) -> None:
     used = [member["SubnetId"] for member in serving(group)]
     subnet_id = min(group.settings["VPCZoneIdentifier"].split(","), key=used.count)
@@ -53,6 +68,7 @@ def launch(call: Call, group: Group) -> None:
         request["InstanceMarketOptions"] = {"MarketType": "spot"}
     service = Call("ec2", call.region, "RunInstances", {})
     prepared = instances.prepare(service, request)
+    check_disk_keys(call, group, prepared)
     propagated = {key: tag["Value"] for key, tag in group.tags.items() if tag["PropagateAtLaunch"]}
     prepared.tags["instance"] |= {**propagated, "aws:autoscaling:groupName": group.name}
     instance = instances.start(service, prepared)

@@ -19,8 +19,11 @@ def hide(call: Call, name: str, error: AwsError) -> None:
         _hidden[call.service, name] = world.now + world.lag, error
 
 
-def is_hidden(service: str, name: str) -> bool:
-    return world.lag > 0 and (service, name) in _hidden and _hidden[service, name][0] > world.now
+def is_hidden(service: str, name: str, fault: str = "propagation-delay") -> bool:
+    hidden = world.lag > 0 and (service, name) in _hidden and _hidden[service, name][0] > world.now
+    if hidden:
+        world.felt = fault
+    return hidden
 
 
 def references(value: Any, member: str = "") -> Iterator[tuple[str, str]]:
@@ -47,7 +50,7 @@ def lagging(call: Call, handler: Handler) -> Json:
         name = identity(member, value)
         # A second create of the same name collides, even though the first cannot be read yet.
         creates_it = call.operation == f"Create{member.removesuffix('Name')}"
-        if is_hidden(call.service, name) and not creates_it:
+        if not creates_it and is_hidden(call.service, name):
             raise _hidden[call.service, name][1]
     result = handler(call)
     if not (world.lag and call.operation.startswith(READS)):
@@ -61,5 +64,6 @@ def lagging(call: Call, handler: Handler) -> Json:
 def is_visible(service: str, item: Any) -> bool:
     fields = item.items() if isinstance(item, dict) else ()
     return not any(
-        isinstance(value, str) and is_hidden(service, identity(key, value)) for key, value in fields
+        isinstance(value, str) and is_hidden(service, identity(key, value), "lagging-list")
+        for key, value in fields
     )

@@ -53,6 +53,7 @@ def paged(call: Call, handler: Handler) -> Json:
         taken = 0 if call.service in ("ec2", "ssm") else size
     result = {**whole, key: items[:taken]}
     if len(items) > taken:
+        world.felt = world.felt or ("short-pages" if world.short_pages else None)
         result[token_out] = remember(call, {**whole, key: items[taken:]}, size)
     if "more_results" in paginator:
         result[paginator["more_results"]] = token_out in result

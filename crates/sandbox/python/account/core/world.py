@@ -25,6 +25,8 @@ class World:
         self.short_pages = False
         self.low_quotas = False
         self.launch_failure: str | None = None
+        # The lasting fault that the present message has run into, for the call log.
+        self.felt: str | None = None
         # Rises with every change, so that the daemon knows when to look again.
         self.revision = 0
         self._timers: list[tuple[float, int, Callable[[], object]]] = []
@@ -43,7 +45,7 @@ class World:
             self.now = max(self.now, due)
             self.revision += 1
             action()
-        self.now = self.present
+        self.now, self.felt = self.present, None
 
     def at(self, moment: float, action: Callable[[], object]) -> None:
         heapq.heappush(self._timers, (moment, next(self._order), action))

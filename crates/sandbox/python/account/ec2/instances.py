@@ -16,6 +16,7 @@ from account.ec2.networks import RESERVED_ADDRESSES
 from account.ec2.quotas import require_room
 from account.ec2.regions import instance_types
 from account.ec2.resources import described, requested_tags
+from account.ec2.volumes import with_key
 from account.iam.roles import instance_profile
 
 PASSED_TO_MOTO = ("EbsOptimized", "ImageId", "KeyName", "MetadataOptions", "Monitoring", "UserData")
@@ -109,13 +110,13 @@ def check_hardware(data: Json, image: Image) -> None:
             raise AwsError("InvalidBlockDeviceMapping", message)
 
 
-def disks(launch: Launch) -> list[Json]:
+def disks(region: str, launch: Launch) -> list[Json]:
     merged = {item["DeviceName"]: item["Ebs"] for item in launch.image.description()["BlockDeviceMappings"]}
     for mapping in launch.data.get("BlockDeviceMappings", []):
         if "Ebs" in mapping:
             device = mapping["DeviceName"]
             merged[device] = merged.get(device, {"DeleteOnTermination": True}) | mapping["Ebs"]
-    return [{"DeviceName": device, "Ebs": ebs} for device, ebs in merged.items()]
+    return [{"DeviceName": device, "Ebs": with_key(region, ebs)} for device, ebs in merged.items()]
 
 
 def next_address(call: Call, subnet: Json) -> str:
@@ -145,7 +146,7 @@ def start(call: Call, launch: Launch) -> Json:
         "DeleteOnTermination": True,
     }
     request = {**pick(data, "InstanceType", *PASSED_TO_MOTO), "MinCount": 1, "MaxCount": 1}
-    request |= {"NetworkInterfaces": [interface], "BlockDeviceMappings": disks(launch)}
+    request |= {"NetworkInterfaces": [interface], "BlockDeviceMappings": disks(call.region, launch)}
     instance: Json = moto_bridge.call("ec2", call.region, "RunInstances", request)["Instances"][0]
     instance_id = instance["InstanceId"]
     groups = [pick(group, "GroupId", "GroupName") for group in launch.groups]

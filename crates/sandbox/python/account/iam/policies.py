@@ -31,6 +31,20 @@ def statements(document: str | Json) -> list[Json]:
     return found
 
 
+def as_stored(document: str) -> str:
+    """AWS rewrites a trust or key policy: an account becomes its root, and a list of one its item."""
+
+    def rewritten(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: rewritten(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            items = [rewritten(item, key) for item in value]
+            return items[0] if len(items) == 1 and key != "Statement" else items
+        return f"arn:aws:iam::{value}:root" if key == "AWS" and str(value).isdigit() else value
+
+    return json.dumps(rewritten(json.loads(document), ""))
+
+
 def covers(statement: Json, action: str) -> bool:
     def named(key: str) -> bool:
         return any(fnmatchcase(action.lower(), str(pattern).lower()) for pattern in as_list(statement[key]))

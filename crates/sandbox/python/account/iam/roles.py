@@ -57,11 +57,12 @@ def check_size(document: str, limit: int, quota: str) -> None:
         raise AwsError("LimitExceeded", f"Cannot exceed quota for {quota}: {limit}", 409)
 
 
-def check_trust(document: str) -> None:
+def checked_trust(document: str) -> str:
     policies.check_principals(document, "MalformedPolicyDocument", 'Invalid principal in policy: "AWS":"{}"')
     if any("Resource" in statement for statement in policies.statements(document)):
         raise AwsError("MalformedPolicyDocument", "Has prohibited field Resource")
     check_size(document, TRUST_CHARACTERS, "ACLSizePerRole")
+    return policies.as_stored(document)
 
 
 def check_boundary(call: Call) -> None:
@@ -76,9 +77,9 @@ def create_role(call: Call) -> Json:
         raise AwsError("EntityAlreadyExists", f"Role with name {name} already exists.", 409)
     if call.caller and call.params.get("Path", "").startswith(("/aws-reserved/", "/aws-service-role/")):
         raise AwsError("InvalidInput", "The path is reserved for use by AWS.")
-    check_trust(call.params["AssumeRolePolicyDocument"])
+    trust = checked_trust(call.params["AssumeRolePolicyDocument"])
     check_boundary(call)
-    return call.forward()
+    return call.forward({**call.params, "AssumeRolePolicyDocument": trust})
 
 
 @handles("iam", "PutRolePermissionsBoundary")
@@ -89,8 +90,7 @@ def put_boundary(call: Call) -> Json:
 
 @handles("iam", "UpdateAssumeRolePolicy")
 def update_trust(call: Call) -> Json:
-    check_trust(call.params["PolicyDocument"])
-    return call.forward()
+    return call.forward({**call.params, "PolicyDocument": checked_trust(call.params["PolicyDocument"])})
 
 
 @handles("iam", "ListRoles")
@@ -138,6 +138,19 @@ def delete_policy(call: Call) -> Json:
             "DeleteConflict", "This policy has more than one version. Delete the others first.", 409
         )
     return call.forward()
+
+
+@handles("iam", "ListInstanceProfileTags")
+def list_profile_tags(call: Call) -> Json:
+    return {"Tags": call.moto("GetInstanceProfile", **call.params)["InstanceProfile"].get("Tags", [])}
+
+
+@handles("iam", "ListInstanceProfiles", "ListInstanceProfilesForRole")
+def list_profiles(call: Call) -> Json:
+    """AWS leaves tags out of these lists."""
+    profiles = call.forward()["InstanceProfiles"]
+    below = [item for item in profiles if item["Path"].startswith(call.params.get("PathPrefix", "/"))]
+    return {"InstanceProfiles": [pick(item, *(item.keys() - {"Tags"})) for item in below]}
 
 
 def instance_profile(call: Call, reference: Json) -> Json:

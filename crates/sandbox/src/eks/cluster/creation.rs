@@ -94,6 +94,7 @@ pub async fn create(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
         updates: Updates::default(),
         entries: Default::default(),
         node_roles: Default::default(),
+        uses_removed_apis: false,
         plane: None,
         zones: network::zones(&subnets).into_iter().map(str::to_owned).collect(),
         interfaces: Vec::new(),

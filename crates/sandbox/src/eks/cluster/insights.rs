@@ -9,8 +9,6 @@ use crate::eks::versions::minor;
 use crate::error::AwsResult;
 use crate::kubernetes::Object;
 
-/// A ConfigMap of this name in kube-system stands for the use of an API that the next version removes.
-const DEPRECATED_API_MARK: &str = "sandbox-deprecated-api";
 const KUBELET_SKEW: i64 = 3;
 
 struct Insight {
@@ -27,11 +25,6 @@ fn next_version(estate: &Estate) -> String {
 
 fn current(estate: &Estate) -> Vec<Insight> {
     let next = next_version(estate);
-    let marked = estate
-        .cluster
-        .plane()
-        .ok()
-        .and_then(|it| it.mirrors.config_maps.get("kube-system", DEPRECATED_API_MARK));
     let too_old =
         estate.compute.kubelet_versions().find(|version| minor(&next) - minor(version) > KUBELET_SKEW);
     let unfit = estate.addons.iter().find(|(_, addon)| !addon.works_with(&next));
@@ -40,7 +33,10 @@ fn current(estate: &Estate) -> Vec<Insight> {
             id: "deprecated-apis",
             name: format!("Deprecated APIs removed in Kubernetes v{next}"),
             severity: "ERROR",
-            problem: marked.map(|_| "Deprecated API usage detected within last 30 days.".to_owned()),
+            problem: estate
+                .cluster
+                .uses_removed_apis
+                .then(|| "Deprecated API usage detected within last 30 days.".to_owned()),
         },
         Insight {
             id: "kubelet-skew",

@@ -66,6 +66,8 @@ pub struct Cluster {
     pub hidden_admin: Option<Caller>,
     /// The roles of managed groups and Fargate profiles, each with its type of access entry.
     pub node_roles: BTreeMap<String, &'static str>,
+    /// What `sandbox insight` sets.
+    pub uses_removed_apis: bool,
     plane: Option<ControlPlane>,
     /// Those of the first subnets, which later ones must cover exactly. Sorted.
     zones: Vec<String>,

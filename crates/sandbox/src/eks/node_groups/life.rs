@@ -1,11 +1,17 @@
 //! What happens to a group as time passes, and its health.
 
+use serde_json::json;
+
+use super::drain::{EVICTION_INTERVAL, evict_from, set_cordons};
 use super::roll::Progress;
 use super::{NodeGroup, Phase, Work};
+use crate::clock::MINUTE;
 use crate::eks::cluster::Cluster;
 use crate::eks::compute::Compute;
 use crate::eks::estate::{Estate, Timer};
 use crate::eks::record::Issue;
+
+const DELETE_SECONDS: f64 = 4.0 * MINUTE;
 
 pub async fn advance(estate: &mut Estate, timer: &mut Timer) {
     for group in estate.node_groups.values_mut() {
@@ -34,6 +40,14 @@ impl NodeGroup {
             Phase::Active => {
                 self.issue = self.scaling_issue(compute).or_else(|| self.access_issue(cluster, compute));
                 self.advance_update(cluster, compute, timer).await;
+            }
+            Phase::Draining { deadline } => {
+                if self.drain_all(cluster, compute).await || timer.passed(deadline) {
+                    let deletion = json!({"AutoScalingGroupName": self.scaling_group, "ForceDelete": true});
+                    cluster.cloud.attempt("autoscaling:DeleteAutoScalingGroup", deletion).await;
+                    self.phase = Phase::Deleting { until: cluster.cloud.clock().after(DELETE_SECONDS) };
+                }
+                timer.again_in(EVICTION_INTERVAL);
             }
             Phase::Deleting { until }
                 if timer.passed(until) && !compute.fleet.groups.contains_key(&self.scaling_group) =>
@@ -68,6 +82,18 @@ impl NodeGroup {
         self.record.modified_at = timer.now;
         // The nodes' labels and taints follow.
         timer.again_in(0.0);
+    }
+
+    /// Returns whether every node is empty.
+    async fn drain_all(&self, cluster: &Cluster, compute: &Compute) -> bool {
+        let Ok(plane) = cluster.plane() else { return true };
+        let machines: Vec<_> = compute.fleet.members(&self.scaling_group).collect();
+        set_cordons(plane, &machines, true).await;
+        let mut are_empty = true;
+        for machine in machines {
+            are_empty &= evict_from(plane, machine).await;
+        }
+        are_empty
     }
 
     fn scaling_issue(&self, compute: &Compute) -> Option<Issue> {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod creation;
+mod drain;
 mod launch;
 mod life;
 mod roll;
@@ -24,7 +25,10 @@ use crate::clock::MINUTE;
 use crate::error::{AwsError, AwsResult};
 use crate::nodes::{Machine, Managed, Sizes};
 
-const DELETE_SECONDS: f64 = 4.0 * MINUTE;
+/// How long a group that is being deleted waits for its pods to leave.
+const DRAIN_SECONDS: f64 = 5.0 * MINUTE;
+/// At any time scale, real pods get this long.
+const SHORTEST_DRAIN: f64 = 2.0;
 /// How long EKS waits for nodes to join, and for a node to drain.
 const PATIENCE: f64 = 15.0 * MINUTE;
 
@@ -49,6 +53,7 @@ enum Phase {
     Creating { until: f64, deadline: f64 },
     Active,
     CreateFailed,
+    Draining { deadline: f64 },
     Deleting { until: f64 },
     Gone,
 }
@@ -81,9 +86,8 @@ pub async fn perform(estate: &mut Estate, request: &Request<'_>) -> AwsResult<Va
                 in_use,
                 "Nodegroup {name} currently has an update in progress"
             );
-            let deletion = json!({"AutoScalingGroupName": group.scaling_group, "ForceDelete": true});
-            cloud.attempt("autoscaling:DeleteAutoScalingGroup", deletion).await;
-            group.phase = Phase::Deleting { until: cloud.clock().after(DELETE_SECONDS) };
+            let deadline = cloud.clock().after(DRAIN_SECONDS).max(cloud.clock().now() + SHORTEST_DRAIN);
+            group.phase = Phase::Draining { deadline };
         }
         _ => {}
     }
@@ -98,7 +102,7 @@ impl NodeGroup {
             Phase::Active if self.issue.is_some() => "DEGRADED",
             Phase::Active => "ACTIVE",
             Phase::CreateFailed => "CREATE_FAILED",
-            Phase::Deleting { .. } | Phase::Gone => "DELETING",
+            Phase::Draining { .. } | Phase::Deleting { .. } | Phase::Gone => "DELETING",
         }
     }
 

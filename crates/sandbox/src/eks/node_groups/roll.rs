@@ -1,7 +1,8 @@
 //! Replaces a group's nodes: new ones first, then each old one is drained and terminated.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::drain::{EVICTION_INTERVAL, evict_from, set_cordons};
 use super::launch::{Launch, launch_policy};
 use super::{NodeGroup, PATIENCE};
 use crate::clock::MINUTE;
@@ -11,11 +12,9 @@ use crate::eks::compute::Compute;
 use crate::eks::estate::Timer;
 use crate::eks::record::Issue;
 use crate::error::AwsResult;
-use crate::kubernetes::{ControlPlane, Object};
 use crate::nodes::{Machine, Sizes};
 
 const SHORTEST_ROLL: f64 = 2.0 * MINUTE;
-const EVICTION_INTERVAL: f64 = 0.3;
 
 pub struct Roll {
     pub launch: Launch,
@@ -28,7 +27,8 @@ pub struct Roll {
     surge: Option<i64>,
     /// How much of the surge the desired size still holds.
     spare: i64,
-    draining: bool,
+    /// The instances of the present batch.
+    draining: Vec<String>,
 }
 
 pub enum Progress {
@@ -40,7 +40,7 @@ pub enum Progress {
 impl Roll {
     pub fn new(cloud: &Cloud, launch: Launch, own_version: String, force: bool) -> Self {
         let (until, deadline) = (cloud.clock().after(SHORTEST_ROLL), cloud.clock().timeout(PATIENCE));
-        Self { launch, own_version, force, until, deadline, surge: None, spare: 0, draining: false }
+        Self { launch, own_version, force, until, deadline, surge: None, spare: 0, draining: Vec::new() }
     }
 
     pub async fn advance(
@@ -58,36 +58,22 @@ impl Roll {
         let (new, old): (Vec<_>, Vec<_>) =
             members.partition(|it| it.template_version.as_ref() == Some(&self.own_version));
         if self.surge.is_none() {
-            self.spare = group.settings.pace.surge(old.len() as i64);
+            self.spare = group.settings.pace.surge(old.len() as i64, group.placement.subnets.len() as i64);
             self.surge = Some(self.spare);
             timer.again_in(0.0);
             return group.grow(cloud, self.spare, self.spare).await.map(|()| Progress::Working);
         }
+        self.draining.retain(|id| old.iter().any(|machine| machine.id == *id));
         let unready: Vec<_> =
             new.iter().filter(|machine| !compute.is_ready(machine)).map(|it| &it.id).collect();
         let is_short = ((new.len() + old.len()) as i64) < scaling.sizes.desired_size;
-        let progress = if !self.draining && (is_short || !unready.is_empty()) {
+        let progress = if self.draining.is_empty() && (is_short || !unready.is_empty()) {
             let message =
                 scaling.launch_failure.as_deref().unwrap_or("New nodes are not joining the node group.");
             let issue = Issue::new("NodeCreationFailure", message).about(unready);
             if timer.passed(self.deadline) { Progress::Failed(issue) } else { Progress::Working }
-        } else if let Some(machine) = old.first() {
-            if !std::mem::replace(&mut self.draining, true) {
-                self.deadline = cloud.clock().timeout(PATIENCE);
-                set_cordons(plane, &old, true).await;
-            }
-            timer.again_in(EVICTION_INTERVAL);
-            let is_late = timer.passed(self.deadline);
-            if evict_from(plane, machine).await || (is_late && self.force) {
-                self.terminate(cloud, machine, old.len() as i64 <= self.spare).await;
-                (self.draining, self.deadline) = (false, cloud.clock().timeout(PATIENCE));
-                Progress::Working
-            } else if is_late {
-                let message = "Reached max retries while trying to evict pods from nodes in node group";
-                Progress::Failed(Issue::new("PodEvictionFailure", message).about([&machine.private_dns_name]))
-            } else {
-                Progress::Working
-            }
+        } else if !old.is_empty() {
+            self.drain(group, cluster, &old, timer).await?
         } else if timer.passed(self.until) {
             Progress::Done
         } else {
@@ -104,6 +90,44 @@ impl Roll {
             group.grow(cloud, -self.surge.unwrap_or_default(), -self.spare).await?;
         }
         Ok(progress)
+    }
+
+    /// Drains a batch of the old nodes, and terminates each as soon as it is empty.
+    async fn drain(
+        &mut self,
+        group: &NodeGroup,
+        cluster: &Cluster,
+        old: &[&Machine],
+        timer: &mut Timer,
+    ) -> AwsResult<Progress> {
+        let (cloud, plane) = (&cluster.cloud, cluster.plane()?);
+        if self.draining.is_empty() {
+            let size = group.settings.pace.batch(group.settings.sizes.desired_size).try_into().unwrap_or(1);
+            let batch = old.get(..size).unwrap_or(old);
+            self.draining = batch.iter().map(|machine| machine.id.clone()).collect();
+            self.deadline = cloud.clock().timeout(PATIENCE);
+            // Without new nodes, pods need the other old ones to go to.
+            set_cordons(plane, if self.surge == Some(0) { batch } else { old }, true).await;
+        }
+        timer.again_in(EVICTION_INTERVAL);
+        let is_late = timer.passed(self.deadline);
+        let batch: Vec<_> = old.iter().filter(|machine| self.draining.contains(&machine.id)).collect();
+        let (mut left, mut blocked) = (old.len() as i64, Vec::new());
+        for machine in batch {
+            if evict_from(plane, machine).await || (is_late && self.force) {
+                self.terminate(cloud, machine, left <= self.spare).await;
+                left -= 1;
+            } else {
+                blocked.push(&machine.private_dns_name);
+            }
+        }
+        if blocked.is_empty() {
+            self.deadline = cloud.clock().timeout(PATIENCE);
+        } else if is_late {
+            let message = "Reached max retries while trying to evict pods from nodes in node group";
+            return Ok(Progress::Failed(Issue::new("PodEvictionFailure", message).about(blocked)));
+        }
+        Ok(Progress::Working)
     }
 
     async fn terminate(&mut self, cloud: &Cloud, machine: &Machine, shrink: bool) {
@@ -132,26 +156,4 @@ impl NodeGroup {
         let desired_size = (desired_size + desired_by).max(min_size).min(max_size);
         self.resize(cloud, Sizes { min_size, max_size, desired_size }).await
     }
-}
-
-async fn set_cordons(plane: &ControlPlane, machines: &[&Machine], cordoned: bool) {
-    for machine in machines {
-        let path = format!("/api/v1/nodes/{}", machine.private_dns_name);
-        // An instance that never joined has no node.
-        let _ = plane.client.merge(&path, &json!({"spec": {"unschedulable": cordoned}})).await;
-    }
-}
-
-/// Asks each pod to leave. Returns whether none is left.
-async fn evict_from(plane: &ControlPlane, machine: &Machine) -> bool {
-    let must_leave =
-        |pod: &Value| pod.text("/spec/nodeName") == machine.private_dns_name && !pod.is_daemon_pod();
-    let pods: Vec<_> = plane.mirrors.pods.all().into_iter().filter(|pod| must_leave(pod)).collect();
-    for pod in &pods {
-        let eviction =
-            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name()}});
-        // A budget may refuse. The pod is then asked again, until the deadline.
-        let _ = plane.client.create(&format!("{}/eviction", pod.pod_path()), &eviction).await;
-    }
-    pods.is_empty()
 }

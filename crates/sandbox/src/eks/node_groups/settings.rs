@@ -48,11 +48,16 @@ impl Default for Pace {
 }
 
 impl Pace {
-    /// How many nodes are started before any old one goes.
-    pub fn surge(&self, nodes: i64) -> i64 {
+    /// How many nodes are drained at a time.
+    pub fn batch(&self, nodes: i64) -> i64 {
         let share = self.max_unavailable_percentage.map(|percent| nodes * percent / 100);
+        self.max_unavailable.or(share).unwrap_or(1).max(1)
+    }
+
+    /// How many nodes are started before any old one goes.
+    pub fn surge(&self, nodes: i64, zones: i64) -> i64 {
         let is_minimal = self.update_strategy.as_deref() == Some("MINIMAL");
-        if is_minimal { 0 } else { self.max_unavailable.or(share).unwrap_or(1).max(1).min(nodes) }
+        if is_minimal { 0 } else { self.batch(nodes).max(2 * zones).min(nodes) }
     }
 }
 
