@@ -23,36 +23,26 @@ class Kind:
         return AwsError(self.missing_code, f"The {noun} ID '{name}' does not exist")
 
 
+def regular(prefix: str, noun: str, missing_code: str | None = None) -> Kind:
+    """A kind whose names all follow from one noun, such as RouteTable."""
+    resource_type = re.sub(r"(?<!^)(?=[A-Z])", "-", noun).lower()
+    return Kind(prefix, resource_type, f"{noun}s", f"{noun}Id", missing_code or f"Invalid{noun}ID.NotFound")
+
+
 ADDRESS = Kind("eipalloc", "elastic-ip", "Addresses", "AllocationId", "InvalidAllocationID.NotFound")
-ENDPOINT = Kind("vpce", "vpc-endpoint", "VpcEndpoints", "VpcEndpointId", "InvalidVpcEndpointId.NotFound")
-GATEWAY = Kind(
-    "igw", "internet-gateway", "InternetGateways", "InternetGatewayId", "InvalidInternetGatewayID.NotFound"
-)
+ENDPOINT = regular("vpce", "VpcEndpoint", "InvalidVpcEndpointId.NotFound")
+GATEWAY = regular("igw", "InternetGateway")
 GROUP = Kind("sg", "security-group", "SecurityGroups", "GroupId", "InvalidGroup.NotFound")
-IMAGE = Kind("ami", "image", "Images", "ImageId", "InvalidAMIID.NotFound")
-INSTANCE = Kind("i", "instance", "Instances", "InstanceId", "InvalidInstanceID.NotFound")
-INTERFACE = Kind(
-    "eni",
-    "network-interface",
-    "NetworkInterfaces",
-    "NetworkInterfaceId",
-    "InvalidNetworkInterfaceID.NotFound",
-)
+IMAGE = regular("ami", "Image", "InvalidAMIID.NotFound")
+INSTANCE = regular("i", "Instance")
+INTERFACE = regular("eni", "NetworkInterface")
 NAT = Kind("nat", "natgateway", "NatGateways", "NatGatewayId", "NatGatewayNotFound")
-ROUTE_TABLE = Kind("rtb", "route-table", "RouteTables", "RouteTableId", "InvalidRouteTableID.NotFound")
-RULE = Kind(
-    "sgr",
-    "security-group-rule",
-    "SecurityGroupRules",
-    "SecurityGroupRuleId",
-    "InvalidSecurityGroupRuleId.NotFound",
-)
-SUBNET = Kind("subnet", "subnet", "Subnets", "SubnetId", "InvalidSubnetID.NotFound")
-TEMPLATE = Kind(
-    "lt", "launch-template", "LaunchTemplates", "LaunchTemplateId", "InvalidLaunchTemplateId.NotFound"
-)
-VOLUME = Kind("vol", "volume", "Volumes", "VolumeId", "InvalidVolume.NotFound")
-VPC = Kind("vpc", "vpc", "Vpcs", "VpcId", "InvalidVpcID.NotFound")
+ROUTE_TABLE = regular("rtb", "RouteTable")
+RULE = regular("sgr", "SecurityGroupRule", "InvalidSecurityGroupRuleId.NotFound")
+SUBNET = regular("subnet", "Subnet")
+TEMPLATE = regular("lt", "LaunchTemplate", "InvalidLaunchTemplateId.NotFound")
+VOLUME = regular("vol", "Volume", "InvalidVolume.NotFound")
+VPC = regular("vpc", "Vpc")
 
 KINDS = {kind.prefix: kind for kind in list(globals().values()) if isinstance(kind, Kind)}
 
