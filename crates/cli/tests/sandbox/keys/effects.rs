@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Rig, each, text};
 
-/// What the tests below cover.
-pub const KEYS: [&str; 9] = [
+/// What the tests below cover. A key that a test elsewhere covers goes here too, under that test's name.
+pub const KEYS: &[&str] = &[
     "name",
     "region",
     "account",
@@ -16,6 +16,12 @@ pub const KEYS: [&str; 9] = [
     "cluster.existing",
     "cluster.encryption.deletionWindowDays",
     "addons.*.onConflict",
+    // `day_two`
+    "cluster.ignoreInsights",
+    "nodeGroups.*.surge",
+    "nodeGroups.*.drainTimeout",
+    "terminationHandler.via",
+    "terminationHandler.image",
 ];
 
 const BARE: &str = "name: keys\nregion: us-west-2\nkubernetesVersion: '1.36'\nnetwork: {zones: 2}\n";

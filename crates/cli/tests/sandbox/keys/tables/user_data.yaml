@@ -1,17 +1,17 @@
-# What a node is told at boot, in each system's format. `linux`, `rocket` and `windows` each run a node.
+# What a node is told at boot, in each system's format.
 base:
   kubernetesVersion: "1.36"
   network: {zones: 2}
   defaults:
-    nodeGroups: {managed: false, size: 1}
+    nodeGroups: {managed: false, size: {min: 0, max: 1}}
   nodeGroups:
     linux: {}
     rocket: {os: bottlerocket}
     windows: {os: windows}
-    eks-linux: {managed: true, size: &empty {min: 0, max: 1}, labels: {by: eks}}
-    eks-rocket: {managed: true, size: *empty, os: bottlerocket, labels: {by: eks}}
-    eks-windows: {managed: true, size: *empty, os: windows}
-    raw: {size: 0}
+    eks-linux: {managed: true, labels: {by: eks}}
+    eks-rocket: {managed: true, os: bottlerocket, labels: {by: eks}}
+    eks-windows: {managed: true, os: windows}
+    raw: {}
 
 rows:
   - key: nodeGroups.linux
