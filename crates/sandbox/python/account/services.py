@@ -33,7 +33,7 @@ def list_regions(_: Call) -> list[str]:
 def get_operation(call: Call) -> None:
     """Fails unless a service has the operation, given as Name or prefix:Name."""
     prefix, _, name = call.params["Name"].rpartition(":")
-    for service in ("ec2", "eks", "sts", *RESPONDERS):
+    for service in ("autoscaling", "ec2", "eks", "sts", *RESPONDERS):
         own_prefix = "elasticloadbalancing" if service.startswith("elb") else service
         if prefix in ("", own_prefix) and name in service_model(service).operation_names:
             return

@@ -11,7 +11,7 @@ use crate::kubernetes::{ControlPlane, Object};
 use crate::nodes::{ASSIGN_ADDRESSES, ClusterFacts, Fleet, Machine, Node, Registry, Standing, Taint, assess};
 
 const JOIN_SECONDS: f64 = MINUTE;
-const COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
+pub const COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
 /// The DaemonSets of other CNIs, which need nothing from IAM here.
 const OTHER_CNIS: [&str; 2] = ["calico-node", "cilium"];
 

@@ -131,7 +131,8 @@ pub async fn perform(estate: &mut Estate, request: &Request<'_>) -> AwsResult<Va
 fn require_quiet(estate: &Estate, verb: &str, name: &str) -> AwsResult<()> {
     match estate.fargate_profiles.iter().find(|(_, profile)| profile.status() != "ACTIVE") {
         Some((other, profile)) => Err(in_use(format!(
-            "Cannot {verb} Fargate Profile {name} because cluster {} currently has Fargate profile {other} in status {}",
+            "Cannot {verb} Fargate Profile {name} because cluster {} currently has Fargate profile \
+             {other} in status {}",
             estate.cluster.name,
             profile.status()
         ))),
@@ -164,13 +165,15 @@ async fn create(estate: &mut Estate, request: &Request<'_>) -> AwsResult<Value> 
     require!(
         (1..=MOST_SELECTORS).contains(&input.selectors.len()) && input.selectors.iter().all(is_valid),
         invalid,
-        "A profile needs 1 to {MOST_SELECTORS} selectors, each with a namespace and at most {MOST_SELECTORS} labels."
+        "A profile needs 1 to {MOST_SELECTORS} selectors, each with a namespace and at most \
+         {MOST_SELECTORS} labels."
     );
     let role = cloud.principal(&role_arn, "eks-fargate-pods.amazonaws.com", &[]).await?;
     require!(
         role.is_some_and(|role| role.assumable),
         invalid,
-        "Misconfigured PodExecutionRole Trust Policy; Please add the eks-fargate-pods.amazonaws.com Service Principal"
+        "Misconfigured PodExecutionRole Trust Policy; Please add the eks-fargate-pods.amazonaws.com \
+         Service Principal"
     );
     let cluster = &mut estate.cluster;
     let subnet_ids = input.subnets.unwrap_or_else(|| cluster.settings.subnet_ids.clone());

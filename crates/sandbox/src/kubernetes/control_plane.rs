@@ -178,7 +178,8 @@ fn api_server_flags(port: u16, issuer: &str, service_cidr: &str) -> String {
     )
 }
 
-const CLIENT_FLAGS: &str = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200 --kube-api-burst=400";
+const CLIENT_FLAGS: &str = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false
+    --kube-api-qps=200 --kube-api-burst=400";
 /// With so long a grace period, nodes need no heartbeats.
 const CONTROLLER_FLAGS: &str =
     "--root-ca-file=ca.crt --flex-volume-plugin-dir=volume-plugins --node-monitor-grace-period=87600h";

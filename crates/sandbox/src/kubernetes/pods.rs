@@ -64,22 +64,33 @@ fn next_status(pod: &Value) -> Option<Value> {
         _ => {}
     }
     let now = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let exit = json!({"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now});
     let statuses = |pointer, finished: bool| -> Vec<Value> {
         let state = match finished {
             true => {
-                json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
+                json!({"terminated": exit})
             }
             false => json!({"running": {"startedAt": now}}),
         };
         let status = |container: &Value| {
-            let (name, image) = (&container["name"], &container["image"]);
-            json!({"name": name, "image": image, "imageID": "", "ready": ready, "restartCount": 0, "state": state})
+            json!({
+                "name": container["name"],
+                "image": container["image"],
+                "imageID": "",
+                "ready": ready,
+                "restartCount": 0,
+                "state": state,
+            })
         };
         pod.items(pointer).iter().map(status).collect()
     };
-    let conditions = [("PodScheduled", true), ("Initialized", true), ("ContainersReady", ready), ("Ready", ready)].map(
-        |(kind, holds)| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now}),
-    );
+    let conditions =
+        [("PodScheduled", true), ("Initialized", true), ("ContainersReady", ready), ("Ready", ready)].map(
+            |(kind, holds)| {
+                let status = if holds { "True" } else { "False" };
+                json!({"type": kind, "status": status, "lastTransitionTime": now})
+            },
+        );
     Some(json!({
         "phase": if completes { "Succeeded" } else { "Running" },
         "startTime": now,

@@ -82,9 +82,13 @@ impl Node {
         json!({
             "capacity": resources,
             "allocatable": resources,
-            "conditions": [
-                {"type": "Ready", "status": status, "reason": reason, "lastHeartbeatTime": now, "lastTransitionTime": now}
-            ],
+            "conditions": [{
+                "type": "Ready",
+                "status": status,
+                "reason": reason,
+                "lastHeartbeatTime": now,
+                "lastTransitionTime": now,
+            }],
             "nodeInfo": {
                 "kubeletVersion": format!("v{}.0-eks-sandbox", self.kubernetes),
                 "operatingSystem": self.labels.get("kubernetes.io/os"),

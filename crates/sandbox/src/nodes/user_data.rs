@@ -244,7 +244,8 @@ mod tests {
         --B\nContent-Type: text/x-shellscript\n\n#!/bin/sh\n\
         --B\nContent-Type: application/node.eks.aws\n\n\
         apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster: {name: c}\n  kubelet:\n    \
-        config: {maxPods: 9}\n    flags: ['--node-labels=a.b/c=d', '--register-with-taints=k:NoSchedule']\n--B--\n";
+        config: {maxPods: 9}\n    \
+        flags: ['--node-labels=a.b/c=d', '--register-with-taints=k:NoSchedule']\n--B--\n";
     const BOTTLEROCKET: &str = "[settings.kubernetes]\ncluster-name = 'c'\nmax-pods = 9\n\
         node-labels = {'a.b/c' = 'd'}\nnode-taints = {k = [':NoSchedule']}\n";
     const WINDOWS: &str = "<powershell>\n& Start-EKSBootstrap.ps1 -EKSClusterName c `\n-KubeletExtraArgs \

@@ -61,7 +61,8 @@ impl AwsAuth {
             }
             rows.retain(|row| row["rolearn"] != rolearn);
             rows.extend(kind.and_then(node_identity).map(|(username, groups)| {
-                json!({"rolearn": rolearn, "username": username, "groups": ([&["system:bootstrappers"], groups].concat())})
+                let groups = [&["system:bootstrappers"], groups].concat();
+                json!({"rolearn": rolearn, "username": username, "groups": groups})
             }));
             let metadata =
                 json!({"name": "aws-auth", "resourceVersion": live.text("/metadata/resourceVersion")});

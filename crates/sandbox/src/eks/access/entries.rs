@@ -46,7 +46,8 @@ pub async fn perform(cluster: &mut Cluster, request: &Request<'_>) -> AwsResult<
     require!(
         cluster.settings.mode != Mode::ConfigMap,
         invalid_request,
-        "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this operation."
+        "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform \
+         this operation."
     );
     let (operation, cloud, name) = (request.call.operation, &request.cloud, cluster.name.clone());
     if operation == "CreateAccessEntry" {

@@ -257,7 +257,8 @@ pub fn describe_configuration(request: &Request) -> AwsResult<Value> {
     let schema =
         json!({"type": "object", "properties": properties, "additionalProperties": offer.keys.is_empty()});
     let needs = offer.needs.iter().map(|(account, policy)| {
-        json!({"serviceAccount": account, "recommendedManagedPolicies": [format!("arn:aws:iam::aws:policy/{policy}")]})
+        let arn = format!("arn:aws:iam::aws:policy/{policy}");
+        json!({"serviceAccount": account, "recommendedManagedPolicies": [arn]})
     });
     Ok(json!({
         "addonName": offer.name,

@@ -74,7 +74,8 @@ impl Addon {
             409 => Issue::new(
                 "ConfigurationConflict",
                 format!(
-                    "Conflicts found when trying to apply. Will not continue due to resolve conflicts mode. {message}"
+                    "Conflicts found when trying to apply. Will not continue due to resolve conflicts \
+                     mode. {message}"
                 ),
             ),
             _ => Issue::new("AdmissionRequestDenied", message),

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Release;
 use super::catalog::{self, Offer};
+use crate::eks::compute::COMPUTE_TYPE;
 use crate::kubernetes::{Client, KubeError, Mirrors};
 
 const SELF_MANAGED: [&str; 3] = ["vpc-cni", "kube-proxy", "coredns"];
@@ -51,14 +52,15 @@ fn manifests(offer: &Offer, release: &Release) -> Vec<Manifest> {
         Manifest::new(offer, "v1", "ServiceAccount", name, json!({"metadata": {"annotations": annotations}}))
     });
     let daemon_set = offer.daemon_set.map(|name| {
-        let on_instances = json!({"key": "eks.amazonaws.com/compute-type", "operator": "NotIn", "values": ["auto", "fargate"]});
+        let on_instances = json!({"key": COMPUTE_TYPE, "operator": "NotIn", "values": ["auto", "fargate"]});
         let required = json!({"nodeSelectorTerms": [{"matchExpressions": [on_instances]}]});
         let pod = json!({
             "hostNetwork": true,
             "tolerations": [{"operator": "Exists"}],
             "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}},
         });
-        Manifest::new(offer, "apps/v1", "DaemonSet", name, json!({"spec": workload_spec(offer, name, release, pod)}))
+        let spec = workload_spec(offer, name, release, pod);
+        Manifest::new(offer, "apps/v1", "DaemonSet", name, json!({"spec": spec}))
     });
     let deployment = offer.deployment.map(|name| {
         let options = release.configuration.get("controller").unwrap_or(&release.configuration);

@@ -44,45 +44,36 @@ struct AssociateEncryptionConfig {
     encryption_config: Vec<Encryption>,
 }
 
-impl UpdateClusterConfig {
-    /// The type of the update, the type of its parameter, and where the request has that parameter.
-    fn kind(&self) -> AwsResult<(&'static str, &'static str, &'static str)> {
-        let vpc = &self.resources_vpc_config;
-        let is_auto = self.compute_config.is_some() || self.storage_config.is_some();
-        let kinds = [
-            (
-                vpc.mentions_endpoint(),
-                ("EndpointAccessUpdate", "PublicAccessCidrs", "/resourcesVpcConfig/publicAccessCidrs"),
-            ),
-            (vpc.subnet_ids.is_some(), ("VpcConfigUpdate", "Subnets", "/resourcesVpcConfig/subnetIds")),
-            (
-                vpc.subnet_ids.is_none() && vpc.security_group_ids.is_some(),
-                ("VpcConfigUpdate", "SecurityGroups", "/resourcesVpcConfig/securityGroupIds"),
-            ),
-            (self.logging.is_some(), ("LoggingUpdate", "ClusterLogging", "/logging")),
-            (
-                self.access_config.is_some(),
-                ("AccessConfigUpdate", "AuthenticationMode", "/accessConfig/authenticationMode"),
-            ),
-            (self.upgrade_policy.is_some(), ("UpgradePolicyUpdate", "UpgradePolicy", "/upgradePolicy")),
-            (
-                self.zonal_shift_config.is_some(),
-                ("ZonalShiftConfigUpdate", "ZonalShiftConfig", "/zonalShiftConfig"),
-            ),
-            (
-                is_auto || self.kubernetes_network_config.is_some(),
-                ("AutoModeUpdate", "ComputeConfig", "/computeConfig"),
-            ),
-            (
-                self.deletion_protection.is_some(),
-                ("DeletionProtectionUpdate", "DeletionProtection", "/deletionProtection"),
-            ),
-        ];
-        let mut given = kinds.into_iter().filter(|(is_given, _)| *is_given).map(|(_, kind)| kind);
-        let kind = given.next().ok_or_else(|| invalid("The type for cluster update was not provided."))?;
-        require!(given.next().is_none(), invalid, "Only one type of update can be allowed.");
-        Ok(kind)
-    }
+/// What a request can set: the kind of change, the type of the update's parameter, and where it stands.
+const CHANGES: [(&str, &str, &str); 13] = [
+    ("EndpointAccessUpdate", "EndpointPublicAccess", "/resourcesVpcConfig/endpointPublicAccess"),
+    ("EndpointAccessUpdate", "EndpointPrivateAccess", "/resourcesVpcConfig/endpointPrivateAccess"),
+    ("EndpointAccessUpdate", "PublicAccessCidrs", "/resourcesVpcConfig/publicAccessCidrs"),
+    ("VpcConfigUpdate", "Subnets", "/resourcesVpcConfig/subnetIds"),
+    ("VpcConfigUpdate", "SecurityGroups", "/resourcesVpcConfig/securityGroupIds"),
+    ("LoggingUpdate", "ClusterLogging", "/logging"),
+    ("AccessConfigUpdate", "AuthenticationMode", "/accessConfig/authenticationMode"),
+    ("UpgradePolicyUpdate", "UpgradePolicy", "/upgradePolicy"),
+    ("ZonalShiftConfigUpdate", "ZonalShiftConfig", "/zonalShiftConfig"),
+    ("AutoModeUpdate", "ComputeConfig", "/computeConfig"),
+    ("AutoModeUpdate", "StorageConfig", "/storageConfig"),
+    ("AutoModeUpdate", "KubernetesNetworkConfig", "/kubernetesNetworkConfig"),
+    ("DeletionProtectionUpdate", "DeletionProtection", "/deletionProtection"),
+];
+
+/// The one kind of change that a request makes, and its parameters.
+fn classify(request: &Value) -> AwsResult<(&'static str, Parameters)> {
+    let given: Vec<_> = CHANGES
+        .iter()
+        .filter_map(|(kind, name, pointer)| Some((*kind, (*name, request.pointer(pointer)?.clone()))))
+        .collect();
+    let (kind, _) = *given.first().ok_or_else(|| invalid("The type for cluster update was not provided."))?;
+    require!(
+        given.iter().all(|(other, _)| *other == kind),
+        invalid,
+        "Only one type of update can be allowed."
+    );
+    Ok((kind, given.into_iter().map(|(_, parameter)| parameter).collect()))
 }
 
 impl Cluster {
@@ -122,7 +113,7 @@ impl Cluster {
 
     pub async fn update_config(&mut self, request: &Request<'_>) -> AwsResult<Value> {
         let input: UpdateClusterConfig = request.body()?;
-        let (kind, parameter, pointer) = input.kind()?;
+        let (kind, parameters) = classify(&request.call.parameters())?;
         let mut settings = self.draft(kind)?;
         self.reconfigure(&mut settings, input).await?;
         if settings == self.settings {
@@ -131,13 +122,7 @@ impl Cluster {
                 _ => "Cluster is already at the desired configuration",
             }));
         }
-        let value = request.call.parameters().pointer(pointer).cloned().unwrap_or_default();
-        Ok(self.begin(
-            kind,
-            vec![(parameter, value)],
-            settings,
-            self.cloud.clock().after(RECONFIGURE_SECONDS),
-        ))
+        Ok(self.begin(kind, parameters, settings, self.cloud.clock().after(RECONFIGURE_SECONDS)))
     }
 
     async fn reconfigure(&self, settings: &mut Settings, input: UpdateClusterConfig) -> AwsResult<()> {
@@ -190,8 +175,8 @@ impl Cluster {
         require!(
             zones.iter().eq(&self.zones),
             invalid,
-            "Provided subnets belong to the AZs {zones:?}. But they should belong to the exact set of AZs {:?} in \
-             which subnets were provided during cluster creation.",
+            "Provided subnets belong to the AZs {zones:?}. But they should belong to the exact set of AZs \
+             {:?} in which subnets were provided during cluster creation.",
             self.zones
         );
         Ok(())

@@ -74,7 +74,8 @@ pub async fn create(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
     require!(
         creator_is_admin || settings.mode != Mode::ConfigMap,
         invalid,
-        "bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to CONFIG_MAP"
+        "bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to \
+         CONFIG_MAP"
     );
     let (subnets, vpc_id) = network::check_placement(cloud, &settings).await?;
     let asked_range = input.kubernetes_network_config.service_ipv4_cidr.as_deref();
@@ -152,8 +153,8 @@ pub(super) async fn check_role(cloud: &Cloud, arn: &str, settings: &Settings) ->
     require!(
         !role.allowed.is_empty(),
         invalid,
-        "The provided role doesn't have the Amazon EKS Managed Policies associated with it. Please ensure the \
-         following policies [arn:aws:iam::aws:policy/AmazonEKSClusterPolicy] are attached"
+        "The provided role doesn't have the Amazon EKS Managed Policies associated with it. Please ensure \
+         the following policies [arn:aws:iam::aws:policy/AmazonEKSClusterPolicy] are attached"
     );
     require!(
         role.session_tags || settings.auto_mode.is_none(),

@@ -60,6 +60,7 @@ impl Insight {
     }
 
     fn describe(&self, version: &str, now: f64) -> Value {
+        let reason = self.problem.as_deref().unwrap_or("No issues detected.");
         json!({
             "id": self.id,
             "name": self.name,
@@ -67,7 +68,7 @@ impl Insight {
             "category": "UPGRADE_READINESS",
             "kubernetesVersion": version,
             "lastRefreshTime": now,
-            "insightStatus": {"status": self.status(), "reason": self.problem.as_deref().unwrap_or("No issues detected.")},
+            "insightStatus": {"status": self.status(), "reason": reason},
         })
     }
 }

@@ -122,7 +122,13 @@ impl Cluster {
         let exists = !matches!(self.phase, Phase::Creating { .. });
         let plane = self.plane.as_ref().filter(|_| exists);
         let is_auto = settings.auto_mode.is_some();
-        let encryption = settings.key_arn.as_ref();
+        let encryption = |arn| json!([{"resources": ["secrets"], "provider": {"keyArn": arn}}]);
+        let compute = match &settings.auto_mode {
+            Some(auto) => {
+                json!({"enabled": true, "nodePools": auto.pools, "nodeRoleArn": auto.node_role_arn})
+            }
+            None => json!({"enabled": false, "nodePools": []}),
+        };
         let fields = json!({
             "name": self.name,
             "status": self.status(),
@@ -147,14 +153,12 @@ impl Cluster {
                 "elasticLoadBalancing": {"enabled": is_auto},
             },
             "logging": settings.logging(),
-            "encryptionConfig": encryption.map(|arn| json!([{"resources": ["secrets"], "provider": {"keyArn": arn}}])),
+            "encryptionConfig": settings.key_arn.as_ref().map(encryption),
             "accessConfig": {"authenticationMode": settings.mode},
             "upgradePolicy": {"supportType": settings.support},
             "zonalShiftConfig": settings.zonal_shift.then(|| json!({"enabled": true})),
             "deletionProtection": settings.deletion_protection,
-            "computeConfig": settings.auto_mode.as_ref().map_or(json!({"enabled": false, "nodePools": []}), |auto| {
-                json!({"enabled": true, "nodePools": auto.pools, "nodeRoleArn": auto.node_role_arn})
-            }),
+            "computeConfig": compute,
             "storageConfig": {"blockStorage": {"enabled": is_auto}},
             "health": {"issues": self.issue.as_slice()},
         });

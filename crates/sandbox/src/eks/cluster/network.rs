@@ -43,11 +43,6 @@ fn exact_range(text: &str) -> Option<Ipv4Net> {
 }
 
 impl VpcConfig {
-    pub fn mentions_endpoint(&self) -> bool {
-        self.endpoint_public_access.or(self.endpoint_private_access).is_some()
-            || self.public_access_cidrs.is_some()
-    }
-
     pub fn set_endpoint(&self, settings: &mut Settings) -> AwsResult<()> {
         settings.public_access = self.endpoint_public_access.unwrap_or(settings.public_access);
         settings.private_access = self.endpoint_private_access.unwrap_or(settings.private_access);
@@ -137,8 +132,8 @@ pub async fn create_security_group(cloud: &Cloud, cluster: &str, vpc_id: &str) -
     let request = json!({
         "GroupName": name,
         "VpcId": vpc_id,
-        "Description": "EKS created security group applied to ENI that is attached to EKS Control Plane master \
-                        nodes, as well as any managed workloads.",
+        "Description": "EKS created security group applied to ENI that is attached to EKS Control Plane \
+                        master nodes, as well as any managed workloads.",
         "TagSpecifications": [{"ResourceType": "security-group", "Tags": tags}],
     });
     Ok(cloud.call("ec2:CreateSecurityGroup", request).await?.text("/GroupId").to_owned())
@@ -160,8 +155,11 @@ impl Cluster {
         let by_zone: BTreeMap<_, _> =
             subnets.iter().map(|it| (&it.availability_zone, &it.subnet_id)).collect();
         for subnet_id in by_zone.values().take(2) {
-            let description = format!("Amazon EKS {}", self.name);
-            let request = json!({"SubnetId": subnet_id, "Groups": self.control_plane_groups(), "Description": description});
+            let request = json!({
+                "SubnetId": subnet_id,
+                "Groups": self.control_plane_groups(),
+                "Description": format!("Amazon EKS {}", self.name),
+            });
             let interface = self.cloud.call("sandbox:CreateServiceInterface", request).await?;
             self.interfaces.push(interface.text("/NetworkInterfaceId").to_owned());
         }

@@ -199,7 +199,8 @@ impl Settings {
         require!(
             pools.is_empty() == compute.node_role_arn.is_none(),
             invalid,
-            "When Compute Config nodeRoleArn is not null or empty, nodePool value(s) must be provided, and vice versa."
+            "When Compute Config nodeRoleArn is not null or empty, nodePool value(s) must be provided, \
+             and vice versa."
         );
         if let Some(arn) = &compute.node_role_arn {
             let is_same = earlier.and_then(|auto| auto.node_role_arn).is_none_or(|earlier| earlier == *arn);

@@ -85,8 +85,8 @@ async fn check_role(cloud: &Cloud, arn: &str) -> AwsResult<()> {
     require!(
         role.assumable,
         invalid,
-        "Following required service principals [ec2.amazonaws.com] were not found in the trust relationships of \
-         nodeRole {arn}"
+        "Following required service principals [ec2.amazonaws.com] were not found in the trust \
+         relationships of nodeRole {arn}"
     );
     Ok(())
 }

@@ -147,7 +147,8 @@ impl Launch {
         require!(
             self.names_instance_type() == listed.is_empty(),
             invalid_request,
-            "Instance types must be specified either in the launch template or in the request, but not in both."
+            "Instance types must be specified either in the launch template or in the request, but not in \
+             both."
         );
         require!(
             listed.len() <= MOST_INSTANCE_TYPES,

@@ -148,6 +148,7 @@ impl NodeGroup {
 
     fn describe(&self, cluster: &str, name: &str) -> Value {
         let (launch, placement, settings) = (&self.launch, &self.placement, &self.settings);
+        let release = if launch.is_custom() { &launch.image.id } else { &launch.image.release_version };
         let has_resources = !matches!(self.phase, Phase::Creating { .. });
         let fields = json!({
             "nodegroupName": name,
@@ -155,7 +156,7 @@ impl NodeGroup {
             "status": self.status(),
             "nodeRole": self.role_arn,
             "version": launch.image.kubernetes,
-            "releaseVersion": if launch.is_custom() { &launch.image.id } else { &launch.image.release_version },
+            "releaseVersion": release,
             "amiType": launch.ami_type,
             "launchTemplate": launch.source,
             "capacityType": placement.capacity_type,
