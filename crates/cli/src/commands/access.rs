@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::arguments::{Cloud, Kubeconfig, Token, command_line};
 use crate::error::{Error, Result};
 use crate::output::{self, Line, say, summary};
-use crate::run::{Session, connect, endpoint_of};
+use crate::run::{Session, connect, endpoint_of, token_arguments};
 
 pub async fn kubeconfig(arguments: Kubeconfig, cloud: &Cloud) -> Result<()> {
     let Kubeconfig { source, out, context, role_arn } = arguments;
@@ -26,9 +26,8 @@ pub async fn kubeconfig(arguments: Kubeconfig, cloud: &Cloud) -> Result<()> {
 
     let place = if cloud.sandbox { "sandbox" } else { caller.account() };
     let context = context.unwrap_or_else(|| format!("{cluster}.{region}.{place}"));
-    let mut args = ["token", "--cluster", cluster, "--region", region].map(str::to_owned).to_vec();
+    let mut args = token_arguments(&session.file, cloud);
     args.extend(role_arn.into_iter().flat_map(|arn| ["--role-arn".to_owned(), arn]));
-    args.extend(cloud.flags());
     let entry = Entry {
         context: context.clone(),
         endpoint,

@@ -6,7 +6,10 @@ use eksact_aws::Aws;
 use eksact_aws::eks::Cluster;
 use eksact_engine::{Result, Status};
 use eksact_kubernetes::{ClusterSource, Endpoint};
+use eksact_spec::PlatformFile;
 use futures::future::BoxFuture;
+
+use crate::arguments::Cloud;
 
 pub(super) struct EksCluster(pub Arc<Aws>);
 
@@ -18,6 +21,12 @@ impl ClusterSource for EksCluster {
     fn token(&self) -> BoxFuture<'_, Result<String>> {
         Box::pin(async { Ok(self.0.cluster_token(None).await?.bearer) })
     }
+}
+
+/// What makes this program print a token for the file's cluster, from the same AWS as this run.
+pub fn token_arguments(file: &PlatformFile, cloud: &Cloud) -> Vec<String> {
+    let arguments = ["token", "--cluster", file.cluster_name(), "--region", file.region.as_str()];
+    arguments.map(str::to_owned).into_iter().chain(cloud.flags()).collect()
 }
 
 /// None unless the cluster has an API that answers. One that is being updated has.

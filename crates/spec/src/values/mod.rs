@@ -1,11 +1,13 @@
 //! The leaves of the file. Each type refuses, as it is read, what AWS or Kubernetes would refuse later.
 
 mod either;
+mod local_chart;
 mod names;
 mod quantities;
 mod schedule;
 
 pub use either::{ListOr, ScalarOr};
+pub use local_chart::LocalChart;
 pub use names::*;
 pub use quantities::*;
 pub use schedule::*;

@@ -74,6 +74,9 @@ names! {
         "a key is a name of at most 63 letters, digits and - _ . with an optional prefix, such as example.com/team";
     LabelValue: "label value", |text| text.is_empty() || is_label_name(text),
         "a label's value has at most 63 letters, digits and - _ . and starts and ends with a letter or a digit";
+    ChartName: "name", |text| is_word(text, 250, "-_."),
+        "expected a chart's name; its registry or repository goes in `repository`, and a local chart in `path`";
+    ChartVersion: "version", is_chart_version, "expected one exact version, such as 1.2.3, and no range";
     Description: "text", |text| (1..=255).contains(&text.len()) && is_made_of(text, " ._-:/()#,@[]+=&;{}!$*"),
         "EC2 takes 1 to 255 unaccented letters, digits, spaces and . _ - : / ( ) # , @ [ ] + = & ; { } ! $ * here";
 }
@@ -110,6 +113,11 @@ fn is_label_key(text: &str) -> bool {
         }
         None => is_label_name(text),
     }
+}
+
+fn is_chart_version(text: &str) -> bool {
+    let core = text.strip_prefix('v').unwrap_or(text).split(['-', '+']).next().unwrap_or_default();
+    is_word(text, 128, "-+.") && core.split('.').map(|number| number.parse::<u64>().is_ok()).eq([true; 3])
 }
 
 fn is_region(text: &str) -> bool {

@@ -1,0 +1,158 @@
+//! Installs, upgrades, recovers and uninstalls a release.
+
+use std::time::{Duration, Instant};
+
+use eksact_engine::{Context, Failure, Outlook, Result, ToValue};
+
+use super::manifest::{self, Objects};
+use super::observe::{Installed, VALUES_MARK, holding_data};
+use super::post_render::Orders;
+use super::program::{Call, shorten};
+use super::secrecy::Secrets;
+use super::storage::History;
+use super::{Helm, Release, labels, objects, values};
+use crate::kinds::check_owner;
+
+/// Each attempt leaves a revision, so they are spaced more widely than polls.
+const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(3);
+/// For an API server to serve a new kind, to learn of a new access entry, or to answer again.
+const SETTLING: Duration = Duration::from_secs(30);
+
+pub(super) fn taken_name(release: &Release) -> Failure {
+    Failure::new(format!(
+        "the release {} exists and is not this platform's, so it is left alone",
+        release.id()
+    ))
+    .hint("Give the chart another `name` or `namespace`, or uninstall that release yourself.")
+}
+
+/// Brings the release from whatever state it is in to the one that the file describes.
+pub(super) async fn deploy(release: &Release, helm: &Helm, cx: &Context) -> Result<()> {
+    let cluster = &*helm.cluster;
+    let history = History::of(cluster, &release.namespace, &release.name).await?;
+    let mut installed = None;
+    if let Some(history) = &history {
+        check_owner(&history.marks(), cx.tags()).map_err(|_| taken_name(release))?;
+        // This run holds the platform's lock, and no helm outlives the run that started it.
+        if history.latest.is_unfinished() {
+            history.mark_failed(cluster).await?;
+        }
+        installed = Installed::read(cluster, history).await?;
+    }
+
+    let call = command(release, helm, cx, history.as_ref(), installed.as_ref()).await?;
+    if let Err(failure) = call.run(Some(cx)).await {
+        let failure = explain(failure, release, installed.as_ref());
+        let since = Instant::now();
+        while failure.outlook != Outlook::Final && since.elapsed() < BETWEEN_ATTEMPTS {
+            cx.pause(&failure.message).await?;
+        }
+        return Err(failure);
+    }
+    match installed.filter(|installed| !installed.attempted.is_empty()) {
+        Some(installed) => clear_leftovers(release, helm, installed.attempted).await,
+        None => Ok(()),
+    }
+}
+
+async fn command(
+    release: &Release,
+    helm: &Helm,
+    cx: &Context,
+    history: Option<&History>,
+    installed: Option<&Installed>,
+) -> Result<Call> {
+    let (options, given) = (&release.options, cx.json(&release.values)?);
+    let waits = options.wait && cx.awaits_health();
+    let mut tags = cx.tags().clone();
+    tags.insert(VALUES_MARK.into(), values::digest(&given.to_value()));
+    let mut labels = labels::from_marks(&tags);
+
+    let call = match history.filter(|history| history.last_working().is_some()).zip(installed) {
+        Some((history, installed)) => {
+            let stale = labels::stale(&history.latest.labels, &labels);
+            labels.extend(stale.into_iter().map(|key| (key.clone(), labels::REMOVE.to_owned())));
+            let orders = Orders {
+                namespace: release.namespace.clone(),
+                taken: installed.taken.clone(),
+                must_stay: &holding_data(&installed.objects) - &helm.tool.announced_losses(release),
+            };
+            let call = helm.call(&["upgrade"], release).await?.switch("reset-values", true);
+            let call = call.switch("rollback-on-failure", options.rollback_on_failure && waits);
+            orders.attach(
+                call.switch("cleanup-on-fail", options.cleanup_on_fail),
+                &helm.tool.setup.own_program,
+            )?
+        }
+        // A failed install is installed again, in place: an upgrade would skip its hooks and CRDs.
+        // It is never rolled back, which for an install means an uninstall.
+        None => helm.call(&["install"], release).await?.switch("replace", history.is_some()),
+    };
+    let labels = Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={value}"))).join(",");
+    Ok(with_timing(call, release, waits)
+        .flag("labels", labels)
+        .flag("server-side", (!options.force_replace).to_string())
+        .switch(if options.force_replace { "force-replace" } else { "force-conflicts" }, true)
+        .switch("skip-crds", options.skip_crds)
+        .switch("render-subchart-notes", options.render_subchart_notes)
+        .switch("hide-notes", true)
+        .flag("values", "-")
+        .input(values::as_yaml(&given))
+        .operand(helm.tool.chart(&release.source).await?))
+}
+
+/// It waits for the objects to go, so that a load balancer is deleted while its controller still runs.
+pub(super) async fn uninstall(release: &Release, helm: &Helm) -> Result<()> {
+    let call = with_timing(helm.call(&["uninstall"], release).await?, release, true);
+    let result = call.switch("ignore-not-found", true).run(None).await;
+    result.map_err(|failure| explain(failure, release, release.installed()))?;
+    Ok(())
+}
+
+fn with_timing(call: Call, release: &Release, waits: bool) -> Call {
+    call.flag("timeout", format!("{}s", release.options.timeout.as_secs()))
+        .flag("wait", if waits { "watcher" } else { "hookOnly" })
+        .switch("no-hooks", !release.options.hooks)
+}
+
+/// Helm forgets what a failed attempt made, unless the next one makes it too.
+async fn clear_leftovers(release: &Release, helm: &Helm, mut attempted: Objects) -> Result<()> {
+    let (cluster, home) = (&*helm.cluster, release.namespace.as_str());
+    let Some(history) = History::of(cluster, home, &release.name).await? else { return Ok(()) };
+    let Some(contents) = history.read(cluster, &history.latest).await? else { return Ok(()) };
+    let current = manifest::objects(&contents.manifest, home)?;
+    attempted.retain(|id, object| !current.contains_key(id) && manifest::is_disposable(object));
+    for live in objects::read(cluster, &attempted, home).await?.into_iter().flatten() {
+        let owner = ["name", "namespace"]
+            .map(|key| manifest::annotation(&live.object, &format!("meta.helm.sh/release-{key}")));
+        if owner == [Some(release.name.as_str()), Some(home)] {
+            live.delete(cluster).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Hides secrets in helm's words, and says whether another attempt can help.
+pub(super) fn explain(failure: Failure, release: &Release, installed: Option<&Installed>) -> Failure {
+    let secrets = Secrets::within([&release.values]);
+    let secrets = installed.map_or(secrets.clone(), |installed| secrets.and(&installed.secrets));
+    let says = |words: &[&str]| words.iter().any(|word| failure.message.contains(word));
+    let (outlook, hint) = if says(&["denied the request", "denied request"]) {
+        (Outlook::Final, "An admission rule refuses the chart's objects. Change the values, or the rule.")
+    } else if says(&["failed calling webhook"]) {
+        let hint = "The webhook did not come up within the chart's `timeout`. Check its pods.";
+        (Outlook::Transient(release.options.timeout), hint)
+    } else if says(&["ensure CRDs are installed first"]) {
+        (Outlook::Transient(SETTLING), "Name the chart or manifest that defines this kind in `after`.")
+    } else if says(&["cluster unreachable"]) {
+        (Outlook::Transient(SETTLING), "Check that `kubectl` reaches the cluster with `eksact kubeconfig`.")
+    } else if says(&["did not show as data loss"]) {
+        (Outlook::Final, "Nothing was changed. Run the same command again for a new plan.")
+    } else if says(&["not ready", "deadline exceeded", "timed out"]) {
+        (Outlook::Final, "See why with `kubectl describe`, or raise the chart's `timeout`, and apply again.")
+    } else {
+        (Outlook::Final, "Correct what helm names and run the command again.")
+    };
+    let message = shorten(&secrets.mask(&failure.message));
+    Failure { message, outlook, hint: failure.hint.or(Some(hint.into())), ..failure }
+}

@@ -1,0 +1,106 @@
+//! What an upgrade does to a release's objects, in few lines.
+
+use std::collections::BTreeSet;
+
+use eksact_engine::{Change, Text, ToValue, Value};
+use serde_json::Value as Json;
+
+use super::manifest::{self, Objects};
+use super::observe::Installed;
+use super::path::{ItemKey, Path};
+use super::secrecy::Secrets;
+use crate::objects::ObjectName;
+
+const FIELD: &str = "objects";
+/// Beyond this many changed fields, they are counted by object. Beyond this many objects, those are.
+const MOST_LINES: usize = 20;
+
+/// A place, and what it holds before and after.
+type Difference<'a> = (Path, &'a Json, &'a Json);
+
+pub(super) fn changes(installed: &Installed, rendered: &Objects, secrets: &Secrets) -> Vec<Change> {
+    let line =
+        |key: String, before: Value, after: Value| Change::new(FIELD, Some(&key.into()), before, after);
+    let is_new = |id: &&ObjectName| !installed.objects.contains_key(id);
+    let added = rendered.keys().filter(is_new).map(|id| line(id.to_string(), Value::Null, Value::Bool(true)));
+    let leftovers = installed.attempted.iter().filter(|(_, object)| manifest::is_disposable(object));
+    let removed = installed.objects.iter().filter(|(_, object)| !manifest::is_kept(object)).chain(leftovers);
+    let removed = removed.filter(|(id, _)| !rendered.contains_key(id));
+    let mut lines =
+        Vec::from_iter(removed.map(|(id, _)| line(id.to_string(), Value::Bool(true), Value::Null)));
+    lines.extend(added);
+
+    let mut changed = Vec::new();
+    for (id, old, new) in installed.objects.iter().filter_map(|(id, old)| Some((id, old, rendered.get(id)?)))
+    {
+        let mut found = Vec::new();
+        differences(Path::default(), old, new, &mut found);
+        found.retain(|(path, ..)| {
+            !installed.taken.iter().any(|(of, taken)| *of == id.to_string() && taken.path == *path)
+        });
+        changed.extend((!found.is_empty()).then_some((id, found)));
+    }
+    if changed.iter().map(|(_, found)| found.len()).sum::<usize>() <= MOST_LINES {
+        for (id, (path, old, new)) in
+            changed.iter().flat_map(|(id, found)| found.iter().map(move |it| (id, it)))
+        {
+            // What stood where a secret stands now was one too, though it may no longer be known as such.
+            let is_secret = manifest::is_secret(id) || secrets.are_in(old) || secrets.are_in(new);
+            let show = |value: &Json| match is_secret && !value.is_null() {
+                true => Text::default().concealed().to_value(),
+                false if value.is_boolean() => value.to_string().to_value(),
+                false => value.to_value(),
+            };
+            lines.push(line(format!("{id} {path}"), show(old), show(new)));
+        }
+        return lines;
+    }
+    let count = |number: usize, what: &str| format!("{number} {what} changed").to_value();
+    let more = changed.split_off(changed.len().min(MOST_LINES)).len();
+    lines.extend(
+        changed
+            .iter()
+            .map(|(id, found)| line(id.to_string(), "as installed".to_value(), count(found.len(), "fields"))),
+    );
+    lines
+        .extend((more > 0).then(|| line("others".into(), "as installed".to_value(), count(more, "objects"))));
+    lines
+}
+
+fn differences<'a>(path: Path, old: &'a Json, new: &'a Json, found: &mut Vec<Difference<'a>>) {
+    match (old, new) {
+        _ if old == new => {}
+        (Json::Object(before), Json::Object(after)) => {
+            for key in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+                differences(path.key(key), &old[key], &new[key], found);
+            }
+        }
+        _ => match names(old).zip(names(new)) {
+            Some((before, after)) => {
+                for name in &before | &after {
+                    let named = |list: &'a Json| {
+                        list.as_array()
+                            .into_iter()
+                            .flatten()
+                            .find(|item| item["name"] == name)
+                            .unwrap_or(&Json::Null)
+                    };
+                    differences(
+                        path.item(ItemKey::from_iter([("name".into(), name.into())])),
+                        named(old),
+                        named(new),
+                        found,
+                    );
+                }
+            }
+            None => found.push((path, old, new)),
+        },
+    }
+}
+
+/// The names of a list's items, if each has one of its own.
+fn names(list: &Json) -> Option<BTreeSet<&str>> {
+    let items = list.as_array()?;
+    let names = BTreeSet::from_iter(items.iter().filter_map(|item| item["name"].as_str()));
+    (names.len() == items.len()).then_some(names)
+}

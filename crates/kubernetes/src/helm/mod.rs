@@ -1,0 +1,57 @@
+//! Helm releases. Writes go through the real helm; reads go straight to its Secrets.
+
+mod deploy;
+mod drift;
+mod effects;
+mod labels;
+mod manifest;
+mod objects;
+mod observe;
+mod path;
+mod post_render;
+mod preview;
+mod program;
+mod release;
+mod secrecy;
+mod source;
+mod storage;
+mod tool;
+mod values;
+
+use std::sync::Arc;
+
+use eksact_engine::{Failure, Result};
+pub use post_render::post_render;
+pub use preview::preview;
+pub use release::{Options, Release, State};
+pub use source::{Place, Source};
+pub use tool::{Setup, Tool};
+
+use crate::Cluster;
+use crate::kubeconfig::{self, Entry};
+use program::Call;
+
+/// Helm, pointed at the platform's cluster.
+pub struct Helm {
+    pub cluster: Arc<Cluster>,
+    pub tool: Arc<Tool>,
+}
+
+impl Helm {
+    /// A call about `release`, with a kubeconfig that holds no secret: it asks this program for tokens.
+    async fn call(&self, words: &[&'static str], release: &Release) -> Result<Call> {
+        let endpoint =
+            self.cluster.endpoint().await?.ok_or_else(|| Failure::new("the cluster does not exist"))?;
+        let Setup { own_program, token_arguments, .. } = &self.tool.setup;
+        let entry = Entry {
+            context: "eksact".into(),
+            endpoint,
+            command: own_program.display().to_string(),
+            args: token_arguments.clone(),
+            env: Vec::new(),
+        };
+        let call = self.tool.call(words, release).await?;
+        kubeconfig::merge(&call.kubeconfig(), &entry)?;
+        Ok(call)
+    }
+}

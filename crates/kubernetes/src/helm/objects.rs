@@ -1,0 +1,52 @@
+//! A release's objects in the cluster.
+
+use std::time::Instant;
+
+use eksact_engine::Result;
+use futures::{StreamExt, TryStreamExt};
+use serde_json::{Value as Json, json};
+
+use super::manifest::Objects;
+use crate::Cluster;
+use crate::objects::ObjectName;
+use crate::objects::catalog::{Catalog, Served};
+
+/// Enough to read most releases in one round trip.
+const AT_ONCE: usize = 64;
+
+pub(super) struct Found {
+    pub object: Json,
+    name: ObjectName,
+    served: Served,
+}
+
+/// Each of `objects` in turn, or None where it is absent. `home` is the release's namespace.
+pub(super) async fn read(cluster: &Cluster, objects: &Objects, home: &str) -> Result<Vec<Option<Found>>> {
+    let asked = Instant::now();
+    let mut catalog = Catalog::of(cluster, None).await?;
+    // The release itself may have defined the kind since the catalog was read.
+    if objects.keys().any(|name| !matches!(catalog.preferred(&name.of), Ok(Some(_)))) {
+        catalog = Catalog::of(cluster, Some(asked)).await?;
+    }
+    let mut reads = Vec::new();
+    for (name, wanted) in objects {
+        let served = match catalog.version(&name.of, wanted["apiVersion"].as_str().unwrap_or_default()) {
+            None => catalog.preferred(&name.of)?,
+            served => served,
+        };
+        let namespace = name.namespace.clone().or_else(|| Some(home.to_owned()));
+        reads.push(get(cluster, served.cloned(), ObjectName { namespace, ..name.clone() }));
+    }
+    futures::stream::iter(reads).buffered(AT_ONCE).try_collect().await
+}
+
+async fn get(cluster: &Cluster, served: Option<Served>, name: ObjectName) -> Result<Option<Found>> {
+    let Some(served) = served else { return Ok(None) };
+    Ok(served.get(cluster, &name).await?.map(|object| Found { object, name, served }))
+}
+
+impl Found {
+    pub async fn delete(&self, cluster: &Cluster) -> Result<()> {
+        self.served.delete(cluster, &self.name, json!({"uid": self.object["metadata"]["uid"]})).await
+    }
+}

@@ -1,0 +1,155 @@
+//! Tries a plan's releases without writing: finds helm, fetches each chart that changes and renders it.
+//!
+//! So a missing chart or a bad value stops a run before its first write, and a plan can say what a new
+//! value does to the objects. A plan that changes no release comes through without running helm.
+
+use eksact_engine::{Action, Address, Class, Failure, Inventory, Kind, Plan, Refusal, Result, Step};
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+
+use super::deploy::{explain, taken_name};
+use super::manifest::{self, Objects};
+use super::observe::holding_data;
+use super::secrecy::Secrets;
+use super::{Helm, Release, effects, source, values};
+
+const AT_ONCE: usize = 8;
+
+pub async fn preview(helm: &Helm, inventory: &Inventory, plan: &mut Plan) {
+    let is_alone = plan.steps().filter(|step| !step.action.is_removal()).count() == 1;
+    let preview = Preview { helm, inventory, is_alone };
+    let Some(first) = plan.steps().find(|step| runs_helm(step)).map(|step| step.address.clone()) else {
+        return;
+    };
+    if let Err(failure) = helm.tool.program().await {
+        return plan.refusals.push(refusal(&first, failure));
+    }
+    let mut checks = Vec::new();
+    for stage in &mut plan.stages {
+        let wanted = |step: &Step| {
+            stage.wanted::<Release>(&step.address).filter(|_| runs_helm(step) && !step.action.is_removal())
+        };
+        let releases = Vec::from_iter(stage.steps.iter().map(|step| wanted(step).cloned()));
+        for (release, step) in releases.into_iter().zip(&mut stage.steps) {
+            let preview = &preview;
+            checks.extend(release.map(|release| async move {
+                preview.check(&release, step).await.err().map(|failure| refusal(&step.address, failure))
+            }));
+        }
+    }
+    let refusals: Vec<_> = futures::stream::iter(checks).buffered(AT_ONCE).collect().await;
+    plan.refusals.extend(refusals.into_iter().flatten());
+}
+
+fn runs_helm(step: &Step) -> bool {
+    step.kind.name == Release::INFO.name
+        && match step.action {
+            Action::Update => Release::needs_helm(&step.changes),
+            Action::Wait | Action::Vanish => false,
+            _ => true,
+        }
+}
+
+fn refusal(address: &Address, failure: Failure) -> Refusal {
+    Refusal {
+        address: address.clone(),
+        field: None,
+        message: Vec::from_iter(failure.to_string().split_whitespace()).join(" "),
+        hint: failure.hint.unwrap_or_default(),
+    }
+}
+
+struct Preview<'a> {
+    helm: &'a Helm,
+    inventory: &'a Inventory,
+    /// Nothing else is made or changed, so the cluster is as the chart will find it.
+    is_alone: bool,
+}
+
+impl Preview<'_> {
+    async fn check(&self, release: &Release, step: &mut Step) -> Result<()> {
+        if self.inventory.foreign::<Release>().any(|live| live.id == release.id()) {
+            add_reason(step, format!("{}; this step will fail", taken_name(release).message));
+            return Ok(());
+        }
+        let fetched = self.helm.tool.chart(&release.source).await;
+        let chart =
+            fetched.map_err(|failure| failure.hint("Check where the chart comes from, and its version."))?;
+        self.check_namespace(release).await?;
+
+        let live = self.inventory.get::<Release>(&step.address).filter(|_| step.action == Action::Update);
+        let installed = live.and_then(|live| live.config.installed());
+        let given = values::map_texts(&release.values, |text| self.inventory.resolve(text));
+        let is_known = values::texts(&given).iter().all(|text| text.reveal().is_some());
+        let is_upgrade = installed.is_some_and(|installed| !installed.objects.is_empty());
+        let asks_cluster = is_upgrade || (self.is_alone && step.action != Action::Recreate);
+        let rendered = match self.render(release, &given, is_upgrade, asks_cluster).await {
+            Ok(rendered) => rendered,
+            Err(failure) => {
+                let is_certain = self.is_alone && asks_cluster
+                    || failure.message.contains("specifications of the schema")
+                    || !(asks_cluster || source::asks_about_cluster(&chart));
+                let failure = explain(failure, release, installed);
+                if is_known && is_certain {
+                    return Err(failure);
+                }
+                let first_line = failure.message.lines().next().unwrap_or_default();
+                add_reason(
+                    step,
+                    format!("checked later, since it does not render before the other steps: {first_line}"),
+                );
+                return Ok(());
+            }
+        };
+
+        let Some(installed) = installed.filter(|_| is_upgrade) else { return Ok(()) };
+        step.changes.extend(effects::changes(
+            installed,
+            &rendered,
+            &Secrets::within([&given]).and(&installed.secrets),
+        ));
+        let mut losses = holding_data(&installed.objects);
+        losses.retain(|lost| rendered.keys().all(|id| id.to_string() != *lost));
+        if !losses.is_empty() {
+            step.class = Class::DataLoss;
+            add_reason(step, format!("it deletes {}", manifest::names(&losses)));
+        }
+        self.helm.tool.announce_losses(release, losses);
+        Ok(())
+    }
+
+    async fn check_namespace(&self, release: &Release) -> Result<()> {
+        let name = release.namespace.as_str();
+        let request = |client| async move { Api::<Namespace>::all(client).get_metadata(name).await };
+        if release.options.needs_namespace
+            && self.helm.cluster.maybe("get namespaces", request).await?.is_none()
+        {
+            let hint = "Add it to `namespaces`, or name what makes it in `after`.";
+            return Err(Failure::new(format!("there is no namespace {name}")).hint(hint));
+        }
+        Ok(())
+    }
+
+    async fn render(
+        &self,
+        release: &Release,
+        given: &eksact_engine::Value,
+        is_upgrade: bool,
+        asks_cluster: bool,
+    ) -> Result<Objects> {
+        let call = match asks_cluster {
+            true => self.helm.call(&["template"], release).await?.flag("dry-run", "server"),
+            false => self.helm.tool.call(&["template"], release).await?,
+        };
+        let call = call.switch("is-upgrade", is_upgrade).switch("no-hooks", true).flag("values", "-");
+        let call = call
+            .input(values::as_yaml(&given.reveal_json()))
+            .operand(self.helm.tool.chart(&release.source).await?);
+        manifest::objects(&call.run(None).await?, &release.namespace)
+    }
+}
+
+fn add_reason(step: &mut Step, reason: String) {
+    step.reason = Some(step.reason.take().map_or(reason.clone(), |first| format!("{first}; {reason}")));
+}

@@ -1,0 +1,206 @@
+//! The kind. Its id is `NAMESPACE/NAME`, and its tags are the labels of its newest revision.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use eksact_engine::{
+    Change, Class, Context, Fields, Kind, KindInfo, Live, Result, Scope, Tags, Value, marks,
+};
+use futures::future::try_join_all;
+
+use super::observe::Installed;
+use super::storage::{DEPLOYED, History};
+use super::{Helm, Source, deploy, manifest, values};
+use crate::Cluster;
+use crate::kinds::in_cluster;
+
+/// The fields that an uninstall needs after the file has stopped naming the release.
+const HOOKS: &str = "noHooks";
+const TIMEOUT: &str = "timeout";
+
+#[derive(Clone, Default)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    /// The repository and the chart's name. None for a local chart.
+    pub chart: Option<String>,
+    /// None for a local chart, which is told by `files`.
+    pub version: Option<String>,
+    /// The digest of a local chart.
+    pub files: Option<String>,
+    pub values: Value,
+    pub source: Source,
+    pub options: Options,
+    pub state: State,
+}
+
+/// How helm goes about an install or an upgrade.
+#[derive(Clone)]
+pub struct Options {
+    pub timeout: Duration,
+    pub hooks: bool,
+    pub wait: bool,
+    pub rollback_on_failure: bool,
+    pub cleanup_on_fail: bool,
+    pub force_replace: bool,
+    pub skip_crds: bool,
+    pub render_subchart_notes: bool,
+    /// Nothing in the file makes the namespace, so it must be there already.
+    pub needs_namespace: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(5 * 60),
+            hooks: true,
+            wait: true,
+            rollback_on_failure: false,
+            cleanup_on_fail: false,
+            force_replace: false,
+            skip_crds: false,
+            render_subchart_notes: false,
+            needs_namespace: false,
+        }
+    }
+}
+
+/// What only a live release has.
+#[derive(Clone, Default)]
+pub struct State(Standing);
+
+#[derive(Clone, Default)]
+enum Standing {
+    #[default]
+    Wanted,
+    /// It has no marks, so it is never opened.
+    Foreign,
+    Marked(Arc<Installed>),
+}
+
+impl Release {
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// That of a live release's newest revision, as helm spells it.
+    pub fn status(&self) -> Option<&str> {
+        self.installed().map(|installed| installed.status.as_str())
+    }
+
+    pub(super) fn installed(&self) -> Option<&Installed> {
+        if let Standing::Marked(installed) = &self.state.0 { Some(installed) } else { None }
+    }
+
+    /// Whether these changes take a new revision, rather than new labels alone.
+    pub(super) fn needs_helm(changes: &[Change]) -> bool {
+        changes.iter().any(|change| ![HOOKS, TIMEOUT, "marks", marks::TAGS].contains(&change.field))
+    }
+
+    async fn observe(cluster: &Cluster, history: History) -> Result<Option<Live<Self>>> {
+        let tags = history.marks();
+        let mut release =
+            Self { name: history.name.clone(), namespace: history.namespace.clone(), ..Self::default() };
+        if !tags.contains_key(marks::PLATFORM) {
+            release.state = State(Standing::Foreign);
+            return Ok(Some(Live::new(release.id(), release, tags)));
+        }
+        let Some(installed) = Installed::read(cluster, &history).await? else { return Ok(None) };
+        (release.chart, release.files) = (marks::stamp(&tags, "chart"), marks::stamp(&tags, "files"));
+        // The stamp has the file's spelling, and the release tells of an upgrade by hand.
+        release.version = marks::stamp(&tags, "version").map(|asked| {
+            if core(&asked) == core(&installed.version) { asked } else { installed.version.clone() }
+        });
+        release.values = installed.values.clone();
+        release.options.hooks = marks::stamp(&tags, HOOKS).is_none();
+        let seconds = marks::stamp(&tags, TIMEOUT).and_then(|text| text.strip_suffix('s')?.parse().ok());
+        release.options.timeout = seconds.map_or(release.options.timeout, Duration::from_secs);
+        let at_stake = (!installed.at_stake.is_empty()).then(|| manifest::names(&installed.at_stake));
+        // Others' objects may need a controller to clear their finalizers, so what looks like one goes last.
+        let is_controller =
+            installed.objects.keys().any(|it| it.of.is_webhook() || it.of.built_in() == Some("ClusterRole"));
+        release.state = State(Standing::Marked(Arc::new(installed)));
+        let live = Live::new(release.id(), release, tags).with_removal_turn(is_controller.into());
+        Ok(Some(match at_stake {
+            Some(names) => live.with_removal(Class::DataLoss, format!("it holds {names}")),
+            None => live,
+        }))
+    }
+}
+
+/// Helm answers a request for `1.2.3` with `v1.2.3` or `1.2.3+build` too.
+fn core(version: &str) -> &str {
+    version.trim_start_matches('v').split('+').next().unwrap_or(version)
+}
+
+impl Kind for Release {
+    const INFO: &'static KindInfo = &in_cluster("helm-release", "Helm release");
+    type Api = Helm;
+    type Id = String;
+
+    fn fields(&self) -> Fields {
+        let Self { name, namespace, chart, version, files, values, source: _, options, state: _ } = self;
+        let (installed, no_drift) = (self.installed(), BTreeMap::new());
+        Fields::new()
+            .replace("name", name)
+            .replace("namespace", namespace)
+            .update("chart", chart)
+            .stamped()
+            .update("version", version)
+            .stamped()
+            .update("files", files)
+            .stamped()
+            .update("status", installed.map_or(DEPLOYED, |it| &it.status))
+            .update("values", values::leaves(values))
+            .update("drift", installed.map_or(&no_drift, |it| &it.drift))
+            .update(HOOKS, (!options.hooks).then_some("true"))
+            .stamped()
+            .update(TIMEOUT, format!("{}s", options.timeout.as_secs()))
+            .stamped()
+    }
+
+    /// A foreign release holds up only the chart that wants its name, so the planner is not told of it.
+    fn name(&self, _: u32) -> Option<String> {
+        (!matches!(self.state.0, Standing::Foreign)).then(|| self.id())
+    }
+
+    async fn list(helm: &Helm, scope: &Scope) -> Result<Vec<Live<Self>>> {
+        let cluster = &*helm.cluster;
+        let histories = match scope {
+            Scope::Ours { .. } => History::of_all(cluster).await?,
+            Scope::Ids(ids) => {
+                let names = ids.iter().filter_map(|id| id.split_once('/'));
+                let found =
+                    try_join_all(names.map(|(namespace, name)| History::of(cluster, namespace, name)));
+                found.await?.into_iter().flatten().collect()
+            }
+        };
+        let found =
+            try_join_all(histories.into_iter().map(|history| Self::observe(cluster, history))).await?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    async fn create(&self, helm: &Helm, cx: &Context) -> Result<String> {
+        deploy::deploy(self, helm, cx).await.map(|()| self.id())
+    }
+
+    async fn update(&self, helm: &Helm, cx: &Context, _: &Live<Self>) -> Result<()> {
+        if Self::needs_helm(cx.changes()) { deploy::deploy(self, helm, cx).await } else { Ok(()) }
+    }
+
+    async fn delete(helm: &Helm, live: &Live<Self>) -> Result<()> {
+        deploy::uninstall(&live.config, helm).await
+    }
+
+    async fn retag(helm: &Helm, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+        let Some(history) = History::of(&helm.cluster, &live.config.namespace, &live.config.name).await?
+        else {
+            return Ok(());
+        };
+        let mut tags = history.marks();
+        tags.extend(set);
+        tags.retain(|key, _| !remove.contains(key));
+        history.set_marks(&helm.cluster, &tags).await
+    }
+}

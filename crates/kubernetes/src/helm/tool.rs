@@ -1,0 +1,74 @@
+//! What one run of eksact knows of helm, from its first plan to its last step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use eksact_engine::Result;
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+use super::program::{self, Call};
+use super::{Release, Source};
+
+#[derive(Default)]
+pub struct Setup {
+    /// The helm to use if PATH has none that will do.
+    pub fallback: Option<PathBuf>,
+    pub own_program: PathBuf,
+    /// What makes that program print a token for the cluster.
+    pub token_arguments: Vec<String>,
+}
+
+/// A chart's path, and the folder that it may have been downloaded to.
+type Fetched = (PathBuf, TempDir);
+
+#[derive(Default)]
+pub struct Tool {
+    pub(super) setup: Setup,
+    program: OnceCell<PathBuf>,
+    /// Each is fetched once, so that what is installed is what was previewed.
+    charts: Mutex<BTreeMap<Source, Arc<OnceCell<Fetched>>>>,
+    /// By release, what the first plan to render it showed as data loss.
+    losses: Mutex<BTreeMap<String, BTreeSet<String>>>,
+}
+
+impl Tool {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, ..Self::default() }
+    }
+
+    pub(super) async fn program(&self) -> Result<&Path> {
+        Ok(self.program.get_or_try_init(|| program::find(self.setup.fallback.as_deref())).await?)
+    }
+
+    /// A call about `release` that has no cluster.
+    pub(super) async fn call(&self, words: &[&'static str], release: &Release) -> Result<Call> {
+        Ok(Call::new(self.program().await?, words)?
+            .flag("namespace", &release.namespace)
+            .operand(&release.name))
+    }
+
+    pub(super) async fn chart(&self, source: &Source) -> Result<PathBuf> {
+        let cell = Arc::clone(lock(&self.charts).entry(source.clone()).or_default());
+        let fetch = || async {
+            let folder = program::private_folder()?;
+            Result::<_>::Ok((source.fetch(self.program().await?, folder.path()).await?, folder))
+        };
+        Ok(cell.get_or_try_init(fetch).await?.0.clone())
+    }
+
+    /// A later plan of the same run cannot widen it, since nobody is asked again.
+    pub(super) fn announce_losses(&self, release: &Release, losses: BTreeSet<String>) {
+        lock(&self.losses).entry(release.id()).or_insert(losses);
+    }
+
+    pub(super) fn announced_losses(&self, release: &Release) -> BTreeSet<String> {
+        lock(&self.losses).get(&release.id()).cloned().unwrap_or_default()
+    }
+}
+
+/// Every critical section leaves its data whole, so poisoning means nothing here.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,89 @@
+use std::collections::BTreeMap;
+
+use super::Place;
+use crate::document::{Part, Text};
+use crate::platform::{Chart, PlatformFile};
+
+const LONGEST_NAME: usize = 53;
+
+pub fn check(file: &PlatformFile, root: &mut Place) {
+    let (mut charts, mut releases) = (root.key("charts"), BTreeMap::new());
+    for (key, chart) in &file.charts {
+        let (namespace, name) = chart.release(key);
+        if name.len() > LONGEST_NAME {
+            let message = format!("a release's name has at most {LONGEST_NAME} characters");
+            match chart.name {
+                Some(_) => charts.key(key).key("name").fail(message),
+                None => charts.refuse(key.as_str(), &format!("{message}; give it a shorter `name`")),
+            }
+        }
+        if let Some(other) = releases.insert((namespace, name), key) {
+            charts.refuse(key.as_str(), &format!("charts.{other} is the release {namespace}/{name} already"));
+        }
+        let mut place = charts.key(key);
+        source(chart, &mut place);
+        place.fail_if(chart.timeout.is_some_and(|it| it.0 == 0), "timeout", "helm needs at least 1s");
+        let is_blind = chart.rollback_on_failure == Some(true) && chart.wait == Some(false);
+        place.refuse_all(
+            &[("rollbackOnFailure", is_blind)],
+            "without `wait`, helm does not see an upgrade fail",
+        );
+        let is_unused = chart.keyring.is_some() && chart.verify != Some(true);
+        place.refuse_all(&[("keyring", is_unused)], "it is for `verify: true`");
+    }
+}
+
+fn source(chart: &Chart, place: &mut Place) {
+    match (&chart.repository, &chart.path) {
+        (Some(repository), None) => {
+            let is_registry = address(repository, &mut place.key("repository")).starts_with("oci://");
+            if chart.version.is_none() {
+                place.fail(
+                    "a chart from a repository needs a `version`, so that every run installs the same one",
+                );
+            }
+            place.refuse_all(
+                &[("plainHttp", chart.plain_http.is_some() && !is_registry)],
+                "it is for oci:// registries",
+            );
+            let keys = [("dependencyUpdate", chart.dependency_update.is_some())];
+            place.refuse_all(&keys, "a chart from a repository has its dependencies in it");
+        }
+        (None, Some(local)) => {
+            let keys = [
+                ("chart", chart.chart.is_some()),
+                ("version", chart.version.is_some()),
+                ("login", chart.login.is_some()),
+                ("plainHttp", chart.plain_http.is_some()),
+            ];
+            place.refuse_all(&keys, "it is for a chart from a `repository`");
+            let keys = [("dependencyUpdate", chart.dependency_update.is_some() && !local.is_folder)];
+            place.refuse_all(&keys, "an archive has its dependencies in it");
+            place.refuse_all(
+                &[("verify", chart.verify == Some(true) && local.is_folder)],
+                "only an archive is signed",
+            );
+        }
+        (repository, path) => place.one_of(&[("repository", repository.is_some()), ("path", path.is_some())]),
+    }
+}
+
+/// Returns the address, with a letter for each reference.
+fn address(repository: &Text, place: &mut Place) -> String {
+    let spell = |part: &Part| if let Part::Literal(text) = part { text.clone() } else { "x".to_owned() };
+    let address: String = repository.parts().iter().map(spell).collect();
+    let rest = ["https://", "http://", "oci://"].iter().find_map(|scheme| address.strip_prefix(scheme));
+    match rest.and_then(|rest| rest.split('/').next()).filter(|host| !host.is_empty()) {
+        _ if repository.parts().iter().any(|part| matches!(part, Part::Secret(_))) => {
+            place.fail("a repository's address cannot be kept secret; add `| public` to the reference, or use `login`");
+        }
+        Some(host) if host.contains('@') => {
+            place.fail("a name and password go in `login`, where they stay secret")
+        }
+        Some(_) if address.bytes().all(|byte| byte.is_ascii_graphic()) => {}
+        _ => place.fail(
+            "expected an address that starts with https://, http:// or oci://; a local chart goes in `path`",
+        ),
+    }
+    address
+}
