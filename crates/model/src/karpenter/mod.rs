@@ -2,27 +2,27 @@
 
 mod policy;
 
-use eksact_aws::eks::PodIdentity;
-use eksact_aws::events::{EventRule, Queue};
-use eksact_aws::iam::{PolicyDocument, Role, Statement};
-use eksact_engine::{Address, Ref, ToValue, Value};
+use eksact_aws::events::Queue;
+use eksact_aws::iam::Role;
+use eksact_engine::{Address, Ref};
 use eksact_spec::document::KeyPath;
-use eksact_spec::platform::{NodeFamily, Via};
+use eksact_spec::platform::NodeFamily;
 
 use crate::Builder;
 use crate::cluster::Handle;
 use crate::identity::roles::{self, Wish};
 use crate::identity::{access, workloads};
+use crate::notices::{self, Notice};
 
 pub const DISCOVERY_TAG: &str = "karpenter.sh/discovery";
 
-/// The key, source and detail type of each notice that makes Karpenter drain a node.
-const NOTICES: [(&str, &str, &str); 5] = [
-    ("health", "aws.health", "AWS Health Event"),
-    ("spot", "aws.ec2", "EC2 Spot Instance Interruption Warning"),
-    ("rebalance", "aws.ec2", "EC2 Instance Rebalance Recommendation"),
-    ("state", "aws.ec2", "EC2 Instance State-change Notification"),
-    ("reservation", "aws.ec2", "EC2 Capacity Reservation Instance Interruption Warning"),
+/// What makes Karpenter drain a node.
+const NOTICES: [Notice; 5] = [
+    Notice::HEALTH,
+    Notice::SPOT,
+    Notice::new("rebalance", "aws.ec2", "EC2 Instance Rebalance Recommendation"),
+    Notice::new("state", "aws.ec2", "EC2 Instance State-change Notification"),
+    Notice::new("reservation", "aws.ec2", "EC2 Capacity Reservation Instance Interruption Warning"),
 ];
 
 pub fn add(b: &mut Builder, cluster: &Handle) {
@@ -35,7 +35,7 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
     let nodes = roles::add(b, &nodes_address, "karpenter-nodes", wish);
     access::admit_nodes(b, &at, cluster, &nodes_address.join("access"), &nodes, NodeFamily::Linux);
 
-    let queue = add_queue(b, &root);
+    let queue = notices::add_queue(b, &root, "karpenter", NOTICES.into());
     let namespace = spec.namespace.as_ref().map_or("kube-system", |it| it.as_str());
     let service_account = spec.service_account.as_ref().map_or("karpenter", |it| it.as_str());
     let via = workloads::via(b, &at, spec.via);
@@ -45,20 +45,8 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
         policy::for_controller(b, cluster, nodes.arn.clone().into(), queue.get(Queue::ARN).into()),
     );
     let controller = roles::add(b, &root.join("role"), "karpenter", wish).arn;
-    if via == Via::PodIdentity {
-        let (namespace, service_account) = (namespace.into(), service_account.into());
-        b.add(
-            &root.join("podIdentity"),
-            PodIdentity {
-                cluster: cluster.name.clone(),
-                namespace,
-                service_account,
-                role: controller.clone(),
-            },
-        );
-    } else {
-        b.parts.irsa_roles.push(root.join("role"));
-    }
+    workloads::bind(b, cluster, &root, via, namespace, service_account, controller.clone());
+    b.parts.identities.push((namespace.into(), service_account.into(), root));
 
     b.output("karpenter.roleArn", controller);
     b.output("karpenter.nodeRoleArn", nodes.arn);
@@ -66,33 +54,4 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
     b.output("karpenter.queueName", queue.id());
     b.output("karpenter.namespace", namespace);
     b.output("karpenter.serviceAccount", service_account);
-}
-
-fn add_queue(b: &mut Builder, root: &Address) -> Ref<Queue> {
-    let address = root.join("queue");
-    let name = b.name(&address, "karpenter");
-    let arn = b.arn("sqs", &name);
-    let rules = NOTICES.map(|notice| (root.join("rules").join(notice.0), notice));
-    let rule_name = |b: &Builder, address: &Address, key: &str| b.name(address, &format!("karpenter-{key}"));
-    // A forged notice would make Karpenter drain a node, so only these rules may send.
-    let senders = rules
-        .iter()
-        .map(|(address, (key, ..))| b.arn("events", &format!("rule/{}", rule_name(b, address, key))));
-    let policy = PolicyDocument::new([
-        Statement::allow(["sqs:SendMessage"]).by("Service", ["events.amazonaws.com"]).on([&arn]).when(
-            "ArnEquals",
-            "aws:SourceArn",
-            senders,
-        ),
-        Statement::deny(["sqs:*"]).by("AWS", ["*"]).on([&arn]).when("Bool", "aws:SecureTransport", ["false"]),
-    ]);
-    let queue =
-        b.add(&address, Queue { name, retention_seconds: 300, is_encrypted: true, policy: Some(policy) });
-    for (address, (key, source, detail)) in rules {
-        let pattern =
-            Value::record([("source", vec![source].to_value()), ("detail-type", vec![detail].to_value())]);
-        let targets = [("karpenter".to_owned(), queue.get(Queue::ARN))].into();
-        b.add(&address, EventRule { name: rule_name(b, &address, key), pattern, is_enabled: true, targets });
-    }
-    queue
 }

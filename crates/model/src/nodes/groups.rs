@@ -7,7 +7,7 @@ use eksact_engine::{Address, Late};
 use super::role::NodeRole;
 use super::scaling::{self, Sizing};
 use super::template::Machine;
-use super::{Pool, image};
+use super::{Pool, image, termination_handler};
 use crate::network::{self, Placement};
 use crate::{Builder, Group, autoscaler};
 
@@ -136,7 +136,7 @@ fn self_managed(
     settings: GroupSettings,
 ) -> Name {
     let mix = pool.spec.mix();
-    let group = ScalingGroup {
+    let mut group = ScalingGroup {
         cluster: pool.cluster.name.clone(),
         name: b.name(&share.address, &share.name),
         subnets: network::ids(share.subnets.iter().copied()),
@@ -160,6 +160,7 @@ fn self_managed(
     let mut tags = pool.node_tags(b);
     tags.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());
     tags.extend(autoscaler::group_tags(b, pool.spec));
+    tags.extend(termination_handler::cover(b, &mut group));
     let added = b.graph.add(share.address.clone(), group, tags);
     b.graph.after(&added.address, &role.entry);
     scaling::add_alarms(b, pool, &added, &share.name);

@@ -118,7 +118,8 @@ pub fn choose(
     let (id, source) = match &pool.spec.image {
         None if pool.spec.is_managed() => return None,
         None => {
-            let name = hardware.map(|hardware| parameter(pool.spec.os(), hardware, b.phase.version));
+            let name =
+                hardware.map(|hardware| parameter(pool.spec.os(), hardware, node_version(b, template)));
             (name.as_ref().and_then(|name| from_parameter(b, name)), name)
         }
         Some(ScalarOr::Scalar(id)) => (Some(id.to_string()), None),
@@ -154,6 +155,16 @@ pub fn choose(
         id,
         root_device: described.map(|it| it.root_device.clone()),
     })
+}
+
+/// The stage's version, or a higher one that the group has already: a stale checkout downgrades no node.
+fn node_version(b: &Builder, template: &Address) -> Version {
+    let source =
+        b.inventory.get::<LaunchTemplate>(template).and_then(|live| live.config.image_source.as_ref());
+    let has_it = |version: &Version| {
+        source.is_some_and(|it| it.contains("@/aws/service/") && it.contains(&version.to_string()))
+    };
+    b.phase.version.hops_to(b.phase.running).filter(has_it).last().unwrap_or(b.phase.version)
 }
 
 /// The image that this source gave last time, unless the newest is asked for.

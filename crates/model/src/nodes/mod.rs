@@ -6,6 +6,7 @@ mod image;
 mod role;
 mod scaling;
 mod template;
+pub mod termination_handler;
 mod user_data;
 
 use eksact_engine::Address;
@@ -52,6 +53,7 @@ pub fn add(b: &mut Builder, network: &Network, cluster: &Handle) {
             (Address::from("nodeGroups").join(key), b.tags_with(&at.key("tags"), &spec.tags));
         let pool = Pool { key: key.as_str(), spec, at, address, subnets, tags, network, cluster };
         check_placement(b, &pool);
+        termination_handler::suggest(b, &pool);
         let role = role::add(b, &pool);
         let machine = template::add(b, &pool, &role, hardware);
         groups::add(b, &pool, &role, &machine);

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{SubnetChoice, Tags};
+use super::{SubnetChoice, Tags, Via};
 use crate::document::{Data, Text};
 use crate::values::{
     Cron, ImageId, InstanceType, Key, LabelKey, LabelValue, ParameterName, Price, ScalarOr, Seconds, Taint,
@@ -91,6 +91,15 @@ blocks! {
         pub surge: Option<u8>,
         /// How long eksact waits for pods to leave nodes that it replaces or removes. When EKS updates a managed group, it waits 15m. Default: 15m.
         pub drain_timeout: Option<Seconds>,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied.
+        pub renamed_from: Option<Key>,
+    }
+
+    pub struct TerminationHandler {
+        /// How its pod gets its role. Default: pod-identity.
+        pub via: Option<Via>,
+        /// The image with its tag, such as a copy in your own registry. Default: AWS's v1.25.6.
+        pub image: Option<Text>,
     }
 
     pub struct Bounds {
