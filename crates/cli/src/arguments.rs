@@ -52,6 +52,9 @@ pub enum Command {
     Kubeconfig(Kubeconfig),
     /// Print a credential for the cluster, as kubectl asks for it
     Token(Token),
+    /// For helm to call during an upgrade
+    #[command(hide = true)]
+    PostRender { orders: PathBuf },
     /// Scale node groups to nothing
     Sleep(Groups),
     /// Bring sleeping node groups back to a working size
@@ -113,6 +116,9 @@ pub struct Apply {
     /// Move unpinned images and add-ons to the newest
     #[arg(long)]
     pub refresh_versions: bool,
+    /// When a drain's time is up, delete the pods that disruption budgets still hold
+    #[arg(long)]
+    pub force_drain: bool,
     /// With json, print one event a line
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
@@ -125,6 +131,9 @@ pub struct Destroy {
     /// The platform's name, in place of the question
     #[arg(long, value_name = "NAME")]
     pub confirm: Option<String>,
+    /// On an existing cluster, delete the pods that disruption budgets still hold when a drain's time is up
+    #[arg(long)]
+    pub force_drain: bool,
     /// With json, print one event a line
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,

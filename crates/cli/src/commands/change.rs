@@ -21,7 +21,8 @@ pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
         )]);
     }
 
-    let proposal = Proposal::new(&session, goal, survey, model)?;
+    let proposal =
+        Proposal::new(&session, goal, survey, model)?.with_charts_tried().await.with_forecast().await;
     proposal.warn_of_unread();
     if format == Format::Json {
         output::json(proposal.view().json())?;
@@ -42,8 +43,9 @@ pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
 }
 
 pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
-    let &Apply { ref source, yes, ref allow, refresh_versions, format } = arguments;
-    let session = Session::open(source, cloud).await?;
+    let &Apply { ref source, yes, ref allow, refresh_versions, force_drain, format } = arguments;
+    let mut session = Session::open(source, cloud).await?;
+    session.forces_drains = force_drain;
     let proposal = Proposal::for_writing(&session, Goal::Apply { refresh_versions }).await?;
     let (has_changes, is_new) = (!proposal.plan.is_empty(), proposal.view().is_new);
     let will_ask = has_changes && !yes && prompt::can_ask();
@@ -59,8 +61,9 @@ pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
 }
 
 pub async fn destroy(arguments: &Destroy, cloud: &Cloud) -> Result<()> {
-    let Destroy { source, confirm, format } = arguments;
-    let session = Session::open(source, cloud).await?;
+    let Destroy { source, confirm, force_drain, format } = arguments;
+    let mut session = Session::open(source, cloud).await?;
+    session.forces_drains = *force_drain;
     let name = session.file.name.as_str();
     if let Some(given) = confirm {
         consent::check_name(given, name)?;

@@ -81,6 +81,7 @@ impl Shift {
         match (self, live.size.max == 0) {
             (Self::Sleep, true) if live.is_marked_asleep => None,
             (Self::Sleep, _) => Some(Size::default()),
+            (Self::Wake, true) if group.size.max == 0 => None,
             (Self::Wake, true) => Some(Size { desired: group.size.bound(group.wake_to), ..group.size }),
             (Self::Wake, false) => live.is_marked_asleep.then_some(live.size),
         }

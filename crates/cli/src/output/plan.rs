@@ -7,11 +7,13 @@ use eksact_engine::{Action, Change, Class, Plan, Platform, Step, Value, marks};
 use serde_json::{Value as Json, json};
 
 use super::summary::{Tense, tally, totals};
-use super::value::{brief, difference};
+use super::value::{brief, difference, entry_path};
 use super::{Line, style};
 
 /// Areas come in the order in which a platform is built. Any others follow by name.
 const AREAS: [&str; 7] = ["network", "securityGroups", "iam", "cluster", "access", "nodeGroups", "addons"];
+/// Fields that a creation does not show: they are the same everywhere, or only there to notice later changes.
+const UNREMARKABLE: [&str; 4] = [marks::TAGS, "principalId", "roleId", "chosenFor"];
 const WIDTH: usize = 110;
 const DETAIL: usize = 6;
 /// One long address must not push every other line to the right.
@@ -118,7 +120,7 @@ fn describe(step: &Step, column: usize) -> Vec<Line> {
     title = if is_plain_removal { title } else { flagged(title, step.class) };
 
     let mut lines = if step.action == Action::Create {
-        creation(title, &step.changes, column + 2)
+        creation(title, step, column + 2)
     } else {
         std::iter::once(title).chain(step.changes.iter().flat_map(change)).collect()
     };
@@ -134,18 +136,23 @@ fn look(action: Action) -> (char, Style, Option<&'static str>) {
         Action::Replace => ('±', style::CAUTION, Some("replaced by a new one")),
         Action::Recreate => ('±', style::DANGER, Some("deleted, then made again")),
         Action::Retire => ('-', style::DANGER, Some("once its successor is ready")),
+        Action::Disown => ('/', style::CAUTION, Some("unmarked and left as it is")),
         Action::Delete => ('-', style::DANGER, None),
-        Action::Vanish => ('-', style::DANGER, Some("with what holds it")),
+        Action::Vanish => ('-', style::DANGER, Some("with its parent")),
     }
 }
 
 /// The settings that are known and short, run together after the title.
-fn creation(title: Line, changes: &[Change], indent: usize) -> Vec<Line> {
-    let settings = changes.iter().filter(|change| change.field != marks::TAGS).filter_map(|change| {
-        let shown = brief(&change.after)?;
-        let is_flag = change.after == Value::Bool(true);
-        Some(if is_flag { change.field.to_owned() } else { format!("{} {shown}", change.field) })
-    });
+fn creation(title: Line, step: &Step, indent: usize) -> Vec<Line> {
+    let settings =
+        step.changes.iter().filter(|change| !UNREMARKABLE.contains(&change.field)).filter_map(|change| {
+            let repeats_address = |shown: &String| {
+                change.field == "name" && step.address.as_str().ends_with(&format!(".{shown}"))
+            };
+            let shown = brief(&change.after).filter(|shown| !repeats_address(shown))?;
+            let is_flag = change.after == Value::Bool(true);
+            Some(if is_flag { change.field.to_owned() } else { format!("{} {shown}", change.field) })
+        });
     let (mut lines, mut line, mut separator) = (Vec::new(), title, "  ");
     for setting in settings {
         if line.width() + separator.len() + setting.len() > WIDTH {
@@ -161,7 +168,7 @@ fn creation(title: Line, changes: &[Change], indent: usize) -> Vec<Line> {
 
 fn change(change: &Change) -> Vec<Line> {
     let path =
-        change.key.as_ref().map_or_else(|| change.field.to_owned(), |key| format!("{}.{key}", change.field));
+        change.key.as_ref().map_or_else(|| change.field.to_owned(), |key| entry_path(change.field, key));
     let start = || Line::default().tab(DETAIL).then(format!("{}: ", change.field));
     let mut lines = match (&change.key, &change.before, &change.after) {
         // The members of a shared set are the keys of a map.

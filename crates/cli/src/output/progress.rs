@@ -59,11 +59,15 @@ impl Progress {
                 running.insert(key, live_line(event));
                 say(line.filter(|_| !is_live));
             }
+            // "creating cluster: creating" would say nothing.
+            Outcome::Waiting { reason } if reason == verb(event.action, Tense::Ongoing) => {
+                running.get(&key).inspect(|bar| bar.set_message(""));
+            }
             Outcome::Waiting { reason } => {
                 running.get(&key).inspect(|bar| bar.set_message(Line::new(reason).unstyled()));
                 say(line.filter(|_| !is_live));
             }
-            Outcome::Done | Outcome::Failed { .. } | Outcome::Skipped => {
+            Outcome::Done | Outcome::Failed { .. } | Outcome::Abandoned { .. } | Outcome::Skipped => {
                 if let Some(bar) = running.remove(&key) {
                     bar.finish_and_clear();
                     LIVE_LINES.remove(&bar);
@@ -120,6 +124,9 @@ fn describe(event: &Event) -> Line {
         }
         Outcome::Failed { failure } => {
             start(style::DANGER, "✗ failed").then(format!("  {}", failure.message))
+        }
+        Outcome::Abandoned { failure } => {
+            start(style::CAUTION, "! passed over").then(format!("  {}", failure.message))
         }
         Outcome::Skipped => start(style::FAINT, "  skipped"),
     }

@@ -24,6 +24,7 @@ pub(super) fn verb(action: Action, tense: Tense) -> &'static str {
         Action::Replace | Action::Recreate => ("to replace", "replacing", "replaced"),
         Action::Retire => ("to retire", "retiring", "retired"),
         Action::Delete | Action::Vanish => ("to delete", "deleting", "deleted"),
+        Action::Disown => ("to disown", "disowning", "disowned"),
     };
     match tense {
         Tense::Planned => planned,

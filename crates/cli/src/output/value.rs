@@ -22,7 +22,7 @@ pub(super) fn difference(indent: usize, path: &str, before: &Value, after: &Valu
             let changed = keys.into_iter().filter(|key| old.get(key) != new.get(key));
             let entry = |key| {
                 let [old, new] = [old, new].map(|map| map.get(key).unwrap_or(&Value::Null));
-                difference(indent, &format!("{path}.{key}"), old, new)
+                difference(indent, &entry_path(path, key), old, new)
             };
             changed.flat_map(entry).collect()
         }
@@ -41,18 +41,27 @@ pub(super) fn difference(indent: usize, path: &str, before: &Value, after: &Valu
     }
 }
 
+/// A key such as `0.0.0.0/0` goes in brackets, where its dots cannot be taken for the path's.
+pub(super) fn entry_path(path: &str, key: &Text) -> String {
+    let key = key.to_string();
+    if key.contains(['.', '/', ' ']) { format!("{path}[{key}]") } else { format!("{path}.{key}") }
+}
+
 /// A value in a few words, for a creation. None if it is long, switched off or not known yet.
 pub(super) fn brief(value: &Value) -> Option<String> {
     let list = |items: Vec<Option<String>>| Some(items.into_iter().collect::<Option<Vec<_>>>()?.join(" "));
+    let item = |item: &Value| brief(item).filter(|_| item.entries().is_none());
     let shown = match value {
         Value::Null | Value::Bool(false) => None,
         Value::Text(text) => brief_text(text),
-        Value::List(items) => list(items.iter().map(brief).collect()),
-        Value::Set(items) => list(items.iter().map(brief).collect()),
+        Value::List(items) => list(items.iter().map(item).collect()),
+        Value::Set(items) => list(items.iter().map(item).collect()),
         Value::Map(entries) => {
             let entry = |(key, value): (&Text, &Value)| match value {
                 Value::Bool(true) => brief_text(key),
-                Value::Text(text) if text.reveal().is_none_or(str::is_empty) => brief_text(key),
+                Value::Text(text) if text.reveal().is_none_or(str::is_empty) => {
+                    Some(brief_text(key)? + &source(text).map(|it| format!(" via {it}")).unwrap_or_default())
+                }
                 Value::Map(_) => None,
                 _ => Some(format!("{}={}", brief_text(key)?, brief(value)?)),
             };
@@ -61,6 +70,11 @@ pub(super) fn brief(value: &Value) -> Option<String> {
         Value::Bool(true) | Value::Number(_) => Some(inline(value)),
     };
     shown.filter(|text| !text.is_empty() && text.len() <= BRIEF && !text.contains('\n'))
+}
+
+/// The address of the resource that a text is the future id of, as a route's target is.
+fn source(text: &Text) -> Option<String> {
+    Some(text.to_string().strip_prefix("(id of ")?.strip_suffix(')')?.to_owned())
 }
 
 /// An ARN shrinks to its last part.
@@ -114,6 +128,8 @@ fn changed_parts<'a>(old: &'a [String], new: &'a [String]) -> (Vec<&'a String>, 
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use eksact_engine::ToValue;
     use serde_json::json;
 
@@ -147,6 +163,8 @@ mod tests {
     fn a_creation_names_policies_and_leaves_out_documents() {
         let policies = json!({"arn:aws:iam::aws:policy/One": true, "arn:aws:iam::aws:policy/Two": true});
         assert_eq!(brief(&policies.to_value()).as_deref(), Some("One Two"));
+        let trust = BTreeMap::from([("Statement", BTreeSet::from([json!({"Effect": "Allow"}).to_value()]))]);
+        assert_eq!(brief(&trust.to_value()), None);
         assert_eq!(brief(&json!({"Statement": [{"Effect": "Allow"}]}).to_value()), None);
     }
 }

@@ -2,13 +2,14 @@
 
 mod cluster;
 pub mod consent;
+pub mod helm;
 mod lock;
 mod proposal;
 mod session;
 mod stages;
 mod survey;
 
-pub use cluster::endpoint_of;
+pub use cluster::{endpoint_of, token_arguments};
 pub use lock::with_lock;
 pub use proposal::Proposal;
 pub use session::{Session, connect, load};

@@ -43,7 +43,19 @@ impl<'a> Proposal<'a> {
     pub async fn for_writing(session: &'a Session, goal: Goal) -> Result<Self> {
         let (survey, model) = Survey::take(session, goal).await?;
         survey.store.check_unlocked(&session.aws)?;
-        Self::new(session, goal, survey, model)?.unless_refused()
+        Ok(Self::new(session, goal, survey, model)?
+            .with_charts_tried()
+            .await
+            .unless_refused()?
+            .with_forecast()
+            .await)
+    }
+
+    /// Adds notes on the drains in the plan.
+    pub async fn with_forecast(mut self) -> Self {
+        let notes = self.session.fleet().forecast(&self.plan, self.goal == Goal::Destroy).await;
+        self.plan.notes.extend(notes);
+        self
     }
 
     pub fn unless_refused(self) -> Result<Self> {

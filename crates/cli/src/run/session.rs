@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use eksact_aws::lookup::{Caller, Lookup};
-use eksact_aws::{Arn, Aws, Target};
+use eksact_aws::{Arn, Aws, Fleet, Target};
 use eksact_engine::{Platform, Registry};
 use eksact_spec::document::{Document, Options, Problem};
 use eksact_spec::{Loaded, PlatformFile};
@@ -28,7 +28,7 @@ pub fn load(source: &Source) -> Result<Loaded> {
         Options { vars: source.vars.clone(), var_files: source.var_files.clone(), env: env.collect() };
     let loaded = eksact_spec::load(&source.file, &options)?;
     output::conceal(&loaded.document.secrets());
-    reject(&loaded.document, eksact_model::check(&loaded.file, &loaded.document.references()))?;
+    reject(&loaded.document, eksact_model::check(&loaded.file))?;
     Ok(loaded)
 }
 
@@ -56,6 +56,8 @@ pub struct Session {
     pub aws: Arc<Aws>,
     /// The sandbox's folder, under `--sandbox`.
     pub sandbox: Option<PathBuf>,
+    pub forces_drains: bool,
+    pub helm: Arc<eksact_kubernetes::helm::Tool>,
     flags: Vec<String>,
 }
 
@@ -65,19 +67,28 @@ impl Session {
         let platform = Platform { name: file.name.to_string(), region: file.region.to_string() };
         let (aws, sandbox) = connect(cloud, platform, file.cluster_name()).await?;
         Ok(Self {
+            helm: super::helm::tool(&file, cloud),
             document,
             file,
             aws: Arc::new(aws),
             sandbox,
+            forces_drains: false,
             flags: [source.flags(), cloud.flags()].concat(),
         })
     }
 
     /// Every kind, with nothing remembered of the cluster.
     pub fn registry(&self) -> Registry {
-        let registry = eksact_aws::register(Registry::new(self.aws.platform.clone()), &self.aws);
-        let cluster = eksact_kubernetes::Cluster::new(EksCluster(Arc::clone(&self.aws)));
-        eksact_kubernetes::register(registry, &Arc::new(cluster))
+        let fleet = Arc::new(self.fleet());
+        let registry = eksact_aws::register(Registry::new(self.aws.platform.clone()), &fleet);
+        eksact_kubernetes::register(registry, &fleet.kubernetes, &self.helm)
+    }
+
+    /// AWS, with a new connection to the cluster.
+    pub fn fleet(&self) -> Fleet {
+        let cluster = Arc::new(eksact_kubernetes::Cluster::new(EksCluster(Arc::clone(&self.aws))));
+        let (aws, owns_cluster) = (Arc::clone(&self.aws), self.file.owns_cluster());
+        Fleet { aws, kubernetes: cluster, owns_cluster, forces_drains: self.forces_drains }
     }
 
     /// Asks AWS who is calling, and fails if that is in the wrong account.

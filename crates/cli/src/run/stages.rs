@@ -1,10 +1,13 @@
 //! Carries out an approved plan under the lock, one stage at a time.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use eksact_aws::Aws;
+use eksact_aws::eks::AccessEntry;
 use eksact_aws::store::Store;
-use eksact_engine::{Address, Approval, Event, Executor, Hooks, KindInfo, Pace, Record, Report};
+use eksact_engine::{
+    Address, Approval, Class, Event, Executor, Hooks, Kind, KindInfo, Pace, Record, Report, Step,
+};
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -17,10 +20,14 @@ use crate::output::{Line, say, summary};
 
 /// Passes beyond one a stage, for what a fresh survey shows to be unfinished.
 const SPARE_PASSES: usize = 3;
+/// How long a new access entry may take to reach the cluster's API.
+const ACCESS_LAG: Duration = Duration::from_secs(30);
 
 pub struct Run<'a> {
     proposal: Proposal<'a>,
     approval: Approval,
+    /// What the approved plan could not read. The run may create these, and do nothing else to them.
+    unknown: Vec<Address>,
     format: Format,
     progress: Progress,
     has_stages: bool,
@@ -31,6 +38,7 @@ impl<'a> Run<'a> {
     pub fn new(proposal: Proposal<'a>, format: Format) -> Self {
         let (approval, has_stages) = (Approval::of(&proposal.plan), proposal.plan.stages.len() > 1);
         Self {
+            unknown: proposal.plan.unknown.clone(),
             proposal,
             approval,
             format,
@@ -58,16 +66,20 @@ impl<'a> Run<'a> {
 
     async fn passes(&mut self, was_asked: bool, stop: &CancellationToken) -> Result<()> {
         let mut is_stale = was_asked || self.has_another_run_written().await?;
+        let mut expects_access = false;
         for _ in 0..self.proposal.plan.stages.len() + SPARE_PASSES {
             if is_stale {
-                stop.run_until_cancelled(self.plan_again()).await.ok_or(Error::Interrupted)??;
+                stop.run_until_cancelled(self.plan_again(expects_access))
+                    .await
+                    .ok_or(Error::Interrupted)??;
             }
             if self.proposal.plan.is_empty() {
                 return self.close_the_books().await;
             }
             self.run_first_stage(stop).await?;
+            expects_access = self.may_have_opened_the_cluster();
             // A destroy is not over until a fresh listing finds nothing.
-            if self.proposal.plan.stages.len() == 1 && !self.is_destroy() {
+            if self.proposal.plan.stages.len() == 1 && !self.is_destroy() && !expects_access {
                 return Ok(());
             }
             is_stale = true;
@@ -85,17 +97,48 @@ impl<'a> Run<'a> {
         Ok(survey.store.record()? != survey.record || !survey.store.intents().is_empty())
     }
 
-    async fn plan_again(&mut self) -> Result<()> {
+    /// Whether the cluster could not be read, and the stage that has just run gave somebody access to it.
+    fn may_have_opened_the_cluster(&self) -> bool {
+        let plan = &self.proposal.plan;
+        let grants = |step: &Step| step.kind.name == AccessEntry::INFO.name && !step.action.is_removal();
+        !plan.unread.is_empty() && plan.stages.first().is_some_and(|stage| stage.steps.iter().any(grants))
+    }
+
+    async fn plan_again(&mut self, expects_access: bool) -> Result<()> {
         let Proposal { session, goal, .. } = self.proposal;
-        let (survey, model) = Survey::take(session, goal).await?;
-        self.proposal = Proposal::new(session, goal, survey, model)?.unless_refused()?;
-        let beyond = self.approval.exceeded_by(&self.proposal.plan);
+        let start = Instant::now();
+        let (survey, model) = loop {
+            let (survey, model) = Survey::take(session, goal).await?;
+            if !expects_access || survey.inventory.unread().is_empty() || start.elapsed() > ACCESS_LAG {
+                break (survey, model);
+            }
+            tokio::time::sleep(Pace::default().slowest_poll).await;
+        };
+        self.proposal =
+            Proposal::new(session, goal, survey, model)?.with_charts_tried().await.unless_refused()?;
+        self.check_approved()
+    }
+
+    fn check_approved(&mut self) -> Result<()> {
+        let mut beyond = self.approval.exceeded_by(&self.proposal.plan);
+        let was_unknown = |step: &Step| self.unknown.contains(&step.address);
+        let count = beyond.len();
+        beyond.retain(|step| !(was_unknown(step) && step.classes().all(|class| class == Class::Create)));
         if beyond.is_empty() {
+            if count > 0 {
+                self.approval = Approval::of(&self.proposal.plan);
+            }
             return Ok(());
         }
+        let cause = match beyond.iter().any(|step| was_unknown(step)) {
+            true => "the cluster can be read now, and needs what the plan could not show",
+            false => "the platform has changed since the plan was made, and now also needs",
+        };
         let list: String = beyond.iter().map(|step| format!("\n{}: {}", step.class, step.address)).collect();
-        let message = format!("the platform has changed since the plan was made, and now also needs:{list}");
-        Err(Error::new(message, "None of that was done. Run the same command again for a new plan."))
+        Err(Error::new(
+            format!("{cause}:{list}"),
+            "None of that was done. Run the same command again for a new plan.",
+        ))
     }
 
     async fn run_first_stage(&mut self, stop: &CancellationToken) -> Result<()> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use eksact_aws::Arn;
 use eksact_aws::lookup::{Caller, Facts};
 use eksact_aws::store::Store;
-use eksact_engine::{Failure, Inventory, Pace, Record, Registry, Search};
+use eksact_engine::{Failure, Inventory, Outlook, Pace, Record, Registry, Search};
 use eksact_model::{Inputs, Model};
 
 use super::Session;
@@ -79,6 +79,11 @@ impl Surveyor<'_> {
         let search = self.search(&self.build(), None);
         self.facts.get(Caller);
         let (store, round) = tokio::join!(Store::read(&session.aws), self.round(search));
+        // If AWS does not answer at all, asking it who we are would only double the wait.
+        let store = match store {
+            Err(failure) if failure.outlook == Outlook::Ambiguous => return Err(failure.into()),
+            answered => answered,
+        };
         // Being in the wrong account explains any other failure, so it is reported first.
         let caller = match self.facts.get(Caller) {
             Some(caller) => session.admit(caller.clone())?,

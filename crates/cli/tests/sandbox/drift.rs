@@ -13,7 +13,9 @@ const THEIR_RANGE: &str = "192.0.2.0/24";
 fn a_colleague_with_only_the_file_finds_nothing_to_do_and_writes_nothing() {
     let rig = Rig::private();
     rig.write(&example("quickstart"));
-    rig.assert_no_write(|| rig.run("plan --detailed-exitcode").exits(2).says("+ cluster"));
+    rig.assert_no_write(|| {
+        rig.run("plan --detailed-exitcode").exits(2).says("0.0.0.0/0 via network.internetGateway")
+    });
     rig.run("apply --yes").succeeds();
 
     for colleague in [rig.elsewhere(), rig.with_credentials_of("admin")] {
@@ -59,7 +61,7 @@ fn what_we_put_there_is_repaired_and_what_others_added_is_kept() {
     cloud.call("ec2", "delete_route", json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0"}));
     cloud.call("iam", "detach_role_policy", json!({"RoleName": role, "PolicyArn": WORKER_POLICY}));
     let plan = rig.run("plan --detailed-exitcode").exits(2).says("Plan: 3 to change.");
-    plan.says(&format!("tags.{BALANCER_TAG}: 0 → 1")).says("0.0.0.0/0").says(WORKER_POLICY);
+    plan.says(&format!("tags[{BALANCER_TAG}]: 0 → 1")).says("0.0.0.0/0").says(WORKER_POLICY);
     rig.converge("");
 
     let subnet = tags(&cloud.call("ec2", "describe_subnets", json!({"SubnetIds": [subnet]}))["Subnets"][0]);

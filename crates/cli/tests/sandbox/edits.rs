@@ -110,3 +110,21 @@ fn a_group_is_added_replaced_and_removed() {
         (1, 1)
     );
 }
+
+#[test]
+fn an_upgrade_runs_as_the_stages_that_the_plan_showed() {
+    let (rig, quickstart) = (Rig::shared(), example("quickstart"));
+    rig.write_over(&quickstart, "kubernetesVersion: '1.34'");
+    rig.converge("");
+
+    rig.write_over(&quickstart, "kubernetesVersion: '1.36'");
+    rig.run("plan").succeeds().says("Stage 1 of 2: Upgrade to 1.35").says("version: 1.35 → 1.36");
+    let events = rig.converge("--format json").json_lines();
+    let milestones = events.iter().filter_map(|event| match event["event"].as_str()? {
+        "stage" => event["title"].as_str(),
+        "done" if event["address"] == "cluster" => Some("cluster"),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(milestones), ["Upgrade to 1.35", "cluster", "Upgrade to 1.36", "cluster"]);
+    assert_eq!(rig.cloud.node_group("quickstart", "general")["version"], "1.36");
+}

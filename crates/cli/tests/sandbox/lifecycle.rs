@@ -30,7 +30,9 @@ fn destroy_restores_the_account_and_spares_the_neighbours() {
     });
 
     clouds.iter().zip(&before).for_each(|(cloud, before)| cloud.assert_matches(before));
-    for write in calls.iter().filter(|call| call["write"] == true) {
+    let writes: Vec<_> = calls.iter().filter(|call| call["write"] == true).collect();
+    assert!(writes.iter().any(|write| !identifiers(&write["parameters"].to_string()).is_empty()));
+    for write in writes {
         let parameters = write["parameters"].to_string();
         let is_theirs = identifiers(&parameters).iter().any(|id| theirs.contains(id))
             || parameters.contains("quickstart-2");

@@ -116,3 +116,26 @@ fn a_look_alike_with_copied_marks_outlives_apply_and_destroy() {
     let left = rig.cloud.marked("Vpcs", "quickstart");
     assert_eq!(Vec::from_iter(left.iter().map(|vpc| &vpc["VpcId"])), [&copy]);
 }
+
+#[test]
+fn a_run_that_gains_access_creates_what_was_unknown_and_changes_nothing_unseen() {
+    let (rig, quickstart) = (Rig::private(), example("quickstart"));
+    rig.write_over(&quickstart, "namespaces: {apps: {}}");
+    rig.control("inject hold CreateAccessEntry");
+    let killed = rig.start("apply --yes");
+    rig.control("held --wait 5m");
+    killed.signal(Signal::KILL);
+    killed.finish();
+    rig.control("inject clear");
+
+    rig.converge("").says("? namespaces.apps");
+    rig.kubectl("get namespace apps").succeeds();
+
+    let newcomer = rig.with_credentials_of("admin");
+    let own_entry = "access: [{role: admin, grants: [cluster-admin]}]";
+    newcomer
+        .write_over(&quickstart, &format!("{own_entry}\nnamespaces: {{apps: {{labels: {{tier: web}}}}}}"));
+    newcomer.run("apply --yes").fails().says("the cluster can be read now").says("update: namespaces.apps");
+    rig.kubectl("get namespace apps --show-labels").succeeds().never_says("tier=web");
+    newcomer.converge("").says("tier");
+}
