@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use eksact_engine::Selection;
 
 pub const DEFAULT_FILE: &str = "eksact.yaml";
 
@@ -46,6 +47,10 @@ pub enum Command {
     Apply(Apply),
     /// Remove the platform, and check that it is gone
     Destroy(Destroy),
+    /// Take eksact's marks off resources, and delete nothing
+    Disown(Disown),
+    /// Show health, drift, available upgrades and the end of support
+    Status(Output),
     /// Print ids, ARNs and endpoints for other tools
     Output(Output),
     /// Add the cluster to your kubeconfig
@@ -94,8 +99,13 @@ pub struct Plan {
     #[arg(long)]
     pub detailed_exitcode: bool,
     /// Show what destroy would remove
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["only", "skip"])]
     pub destroy: bool,
+    /// With --destroy, include the volumes of the cluster's claims
+    #[arg(long, requires = "destroy")]
+    pub delete_volumes: bool,
+    #[command(flatten)]
+    pub part: Part,
     /// Move unpinned images and add-ons to the newest
     #[arg(long, conflicts_with = "destroy")]
     pub refresh_versions: bool,
@@ -113,6 +123,8 @@ pub struct Apply {
     /// Allow guarded changes by class (delete, data-loss, access-loss, exposure) or by address
     #[arg(long, value_name = "CLASS|ADDRESS", value_delimiter = ',')]
     pub allow: Vec<String>,
+    #[command(flatten)]
+    pub part: Part,
     /// Move unpinned images and add-ons to the newest
     #[arg(long)]
     pub refresh_versions: bool,
@@ -131,9 +143,36 @@ pub struct Destroy {
     /// The platform's name, in place of the question
     #[arg(long, value_name = "NAME")]
     pub confirm: Option<String>,
+    /// Also delete the EBS volumes of the cluster's claims, with their data
+    #[arg(long)]
+    pub delete_volumes: bool,
     /// On an existing cluster, delete the pods that disruption budgets still hold when a drain's time is up
     #[arg(long)]
     pub force_drain: bool,
+    /// With json, print one event a line
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Part {
+    /// Keep to these addresses, such as nodeGroups.batch, and what lies beneath them
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Leave out these addresses, and what lies beneath them
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    pub skip: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Disown {
+    #[command(flatten)]
+    pub source: Source,
+    /// Only this, such as nodeGroups.batch, and what lies beneath it [default: the whole platform]
+    pub address: Option<String>,
+    /// The platform's name, in place of the question
+    #[arg(long, value_name = "NAME")]
+    pub confirm: Option<String>,
     /// With json, print one event a line
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
@@ -201,6 +240,19 @@ impl Cloud {
     pub fn flags(&self) -> Vec<String> {
         let profile = self.profile.iter().flat_map(|name| ["--profile".to_owned(), name.clone()]);
         self.sandbox.then(|| "--sandbox".to_owned()).into_iter().chain(profile).collect()
+    }
+}
+
+impl Part {
+    pub fn selection(&self) -> Selection {
+        let addresses = |words: &[String]| words.iter().map(Into::into).collect();
+        Selection { only: addresses(&self.only), skip: addresses(&self.skip) }
+    }
+
+    /// The flags that keep another command to the same part.
+    pub fn flags(&self) -> Vec<String> {
+        let given = [("--only", &self.only), ("--skip", &self.skip)].into_iter().filter(|(_, all)| !all.is_empty());
+        given.flat_map(|(flag, all)| [flag.to_owned(), all.join(",")]).collect()
     }
 }
 

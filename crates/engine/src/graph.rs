@@ -10,7 +10,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Class, Difference, Fields, Kind, KindInfo, Late, Live, Note, Output, Text, Value, Verdict, marks,
+    Change, Class, Difference, Fields, Kind, KindInfo, Late, Leftover, Live, Note, Output, Text, Value,
+    Verdict, marks,
 };
 
 /// A resource's logical key, such as `nodeGroups.batch`. It is stored in the resource's marks.
@@ -138,6 +139,14 @@ impl Graph {
 
     pub fn set_timeout<K: Kind>(&mut self, timeout: Duration) {
         self.timeouts.insert(K::INFO.name, timeout);
+    }
+
+    pub fn set_leftover_timeout<L: Leftover>(&mut self, timeout: Duration) {
+        self.timeouts.insert(L::INFO.name, timeout);
+    }
+
+    pub(crate) fn timeouts_only(&self) -> Self {
+        Self { timeouts: self.timeouts.clone(), ..Self::default() }
     }
 
     pub fn get<K: Kind>(&self, address: &Address) -> Option<&K> {

@@ -15,12 +15,13 @@ mod tests;
 pub use apply::{Context, Entry, Event, Executor, Hooks, Outcome, Pace, Report};
 pub use failure::{Failure, Outlook, Result};
 pub use graph::{Address, Graph, Ref, Stage};
-pub use observe::{Inventory, Record, RecordEntry, Registry, Search, Unread};
+pub use observe::{Inventory, Record, RecordEntry, Registry, Renames, Search, Unread};
 pub use plan::{
-    Action, Approval, Change, Class, Consent, Difference, Note, Plan, PlannedStage, Refusal, Step, Verdict,
+    Action, Approval, Change, Class, Consent, Difference, Note, Plan, PlannedStage, Refusal, Selection, Step,
+    Verdict,
 };
 pub use resource::marks;
 pub use resource::{
-    Discovery, Fields, Kind, KindInfo, Late, Live, Output, Platform, Replacement, Scope, Status, Tags, Text,
-    ToValue, Value,
+    Discovery, Fields, Kind, KindInfo, Late, Leftover, Live, Output, Platform, Replacement, Scope, Status,
+    Tags, Text, ToValue, Trace, Value,
 };

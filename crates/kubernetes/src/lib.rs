@@ -1,8 +1,12 @@
 //! Kubernetes resource kinds and the cluster client.
 
 mod client;
+pub mod drain;
+pub mod helm;
 mod kinds;
 pub mod kubeconfig;
+mod objects;
+pub mod teardown;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +15,15 @@ use std::sync::Arc;
 pub use client::{Cluster, ClusterSource, Endpoint};
 use eksact_engine::Registry;
 pub use kinds::{AccountAccess, Namespace, StorageClass};
+pub use objects::{Object, ObjectName, ObjectType};
 
 /// Adds every Kubernetes kind. They depend on AWS's kinds, so register those first.
-pub fn register(registry: Registry, cluster: &Arc<Cluster>) -> Registry {
-    registry.with::<AccountAccess>(cluster).with::<StorageClass>(cluster).with::<Namespace>(cluster)
+pub fn register(registry: Registry, cluster: &Arc<Cluster>, helm: &Arc<helm::Tool>) -> Registry {
+    let helm = Arc::new(helm::Helm { cluster: Arc::clone(cluster), tool: Arc::clone(helm) });
+    registry
+        .with::<AccountAccess>(cluster)
+        .with::<StorageClass>(cluster)
+        .with::<Namespace>(cluster)
+        .with::<helm::Release>(&helm)
+        .with::<Object>(cluster)
 }

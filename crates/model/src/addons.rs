@@ -15,7 +15,7 @@ use crate::builder::{PLACEHOLDER, set_default};
 use crate::cluster::Handle;
 use crate::identity::roles::{self, Wish};
 use crate::identity::workloads;
-use crate::{Builder, fargate};
+use crate::{Builder, fargate, upgrade};
 
 pub const CNI: &str = "vpc-cni";
 const DNS: &str = "coredns";
@@ -69,9 +69,13 @@ fn add_one(b: &mut Builder, cluster: &Handle, name: &str, spec: &platform::Addon
     let (at, address) = (KeyPath::from("addons").key(name), address(name));
     let offer = b.facts.get(AddonVersions { addon: name.into(), kubernetes: b.phase.running.to_string() });
     let (version, chosen_for) = version(b, &at, name, spec, offer);
+    let version = upgrade::fit_for_next_hop(b, name, version, offer);
     let mut configuration = b.entries_of(&at.key("configuration"), spec.configuration.iter().flatten());
     if name == CNI && b.file.has_windows_nodes() {
         set_default(&mut configuration, &["enableWindowsIpam"], "true".to_value());
+    }
+    if name == CNI && b.file.isolates() {
+        set_default(&mut configuration, &["enableNetworkPolicy"], "true".to_value());
     }
     let runs_on_fargate = !b.file.has_linux_nodes() && fargate::takes_system_pods(b.file);
     if name == DNS && runs_on_fargate {
@@ -133,7 +137,7 @@ fn version(
     }
     let recommended = offer.and_then(|offer| offer.default.clone());
     let is_newer =
-        |live: &Addon| recommended.as_deref().is_some_and(|it| numbers(it) > numbers(&live.version));
+        |live: &Addon| recommended.as_deref().is_some_and(|it| Addon::numbers(it) > Addon::numbers(&live.version));
     let is_chosen = |live: &&Addon| {
         live.chosen_for.as_ref().and_then(|it| it.parse::<Version>().ok()) >= Some(b.phase.version)
     };
@@ -161,10 +165,6 @@ fn version(
             (recommended, Some(running.to_string()))
         }
     }
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
 }
 
 fn give_roles(

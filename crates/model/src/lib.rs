@@ -5,7 +5,9 @@
 //! until nothing is open, and only that last build counts.
 
 mod addons;
+mod autoscaler;
 mod builder;
+mod charts;
 mod cluster;
 mod contents;
 mod fargate;
@@ -13,8 +15,11 @@ mod identity;
 mod karpenter;
 mod network;
 mod nodes;
+mod notices;
 mod order;
+mod renames;
 mod stages;
+mod upgrade;
 
 use std::collections::BTreeMap;
 
@@ -24,6 +29,7 @@ use eksact_aws::lookup::Facts;
 use eksact_engine::{Address, Inventory, Platform, Stage, Text};
 use eksact_spec::PlatformFile;
 use eksact_spec::document::{KeyPath, Problem};
+pub use renames::renames;
 use stages::Phase;
 
 #[derive(Clone, Copy)]
@@ -96,11 +102,15 @@ fn picture(mut b: Builder) -> Builder {
     nodes::add(&mut b, &network, &cluster);
     fargate::add(&mut b, &network, &cluster);
     karpenter::add(&mut b, &cluster);
+    identity::pods::add_identities(&mut b, &cluster);
+    autoscaler::add(&mut b, &cluster);
+    nodes::termination_handler::add(&mut b, &cluster);
     addons::add(&mut b, &cluster);
     identity::workloads::add_oidc_provider(&mut b, &cluster);
     network::endpoints::add(&mut b, &network);
     identity::access::add(&mut b, &cluster);
     contents::add(&mut b);
+    charts::add(&mut b);
     order::add(&mut b);
     b
 }

@@ -1,10 +1,15 @@
 //! The order that no reference implies.
 
+use std::collections::BTreeMap;
+
 use eksact_aws::compute::ScalingGroup;
 use eksact_aws::eks::{Addon, Cluster, FargateProfile, NodeGroup};
-use eksact_engine::Address;
+use eksact_engine::{Address, Text};
+use eksact_kubernetes::{Object, ObjectName, ObjectType};
+use eksact_spec::document::KeyPath;
 
 use crate::Builder;
+use crate::contents::order::After;
 
 /// Resources, by the part that they play for others.
 #[derive(Default)]
@@ -30,6 +35,23 @@ pub struct Parts {
     pub revocations: Vec<Address>,
     /// What is written through the Kubernetes API.
     pub objects: Vec<Address>,
+    /// Those of `objects` that are manifests, each with its place in the file.
+    pub named_objects: BTreeMap<ObjectName, (Address, KeyPath)>,
+    /// What makes each namespace.
+    pub namespaces: BTreeMap<String, Address>,
+    /// What lives in a namespace.
+    pub residents: Vec<(Address, String)>,
+    /// What defines each type of custom resource.
+    pub definitions: BTreeMap<ObjectType, Address>,
+    /// The namespace, service account and block of each role for pods.
+    pub identities: Vec<(String, String, Address)>,
+    /// What runs pods in a namespace, as this service account or as any.
+    pub identity_users: Vec<(Address, String, Option<String>)>,
+    /// By namespace.
+    pub kiam_roles: BTreeMap<String, Vec<Text>>,
+    pub afters: Vec<After>,
+    /// The first of each pair waits for the second, unless that would make a cycle.
+    pub preferred: Vec<(Address, Address)>,
 }
 
 pub fn add(b: &mut Builder) {
@@ -54,7 +76,14 @@ pub fn add(b: &mut Builder) {
         graph.set_timeout::<ScalingGroup>(timeout.duration());
         graph.set_timeout::<FargateProfile>(timeout.duration());
     }
+    if let Some(timeout) = timeouts.controllers {
+        eksact_kubernetes::teardown::set_timeout(graph, timeout.duration());
+    }
     if let Some(timeout) = timeouts.addons {
         graph.set_timeout::<Addon>(timeout.duration());
     }
+    if let Some(timeout) = timeouts.manifests {
+        graph.set_timeout::<Object>(timeout.duration());
+    }
+    crate::contents::order::add(b);
 }

@@ -21,6 +21,7 @@ pub struct Loaded {
 pub fn load(path: &Path, options: &Options) -> Result<Loaded, Report> {
     let mut document = Document::load(path, options)?;
     let file: PlatformFile = document.decode()?;
+    document.withhold(file.secret_data());
     let problems = platform::checks::all(&file);
     if problems.is_empty() { Ok(Loaded { document, file }) } else { Err(document.report(problems)) }
 }

@@ -56,6 +56,7 @@ macro_rules! services {
 
 services! {
     autoscaling: aws_sdk_autoscaling,
+    classic_elb: aws_sdk_elasticloadbalancing,
     cloudwatch: aws_sdk_cloudwatch,
     ec2: aws_sdk_ec2,
     eks: aws_sdk_eks,

@@ -139,6 +139,9 @@ fn map_entries(value: &Value, entry: impl Fn(&str, &Value) -> Value) -> Value {
 }
 
 #[cfg(test)]
+mod properties;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -5,6 +5,7 @@
 
 mod compute;
 mod eks;
+mod health;
 mod iam;
 mod network;
 
@@ -17,6 +18,7 @@ use futures::future::BoxFuture;
 
 pub use compute::*;
 pub use eks::*;
+pub use health::*;
 pub use iam::*;
 pub use network::*;
 

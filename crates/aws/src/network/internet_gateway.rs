@@ -1,5 +1,6 @@
 use aws_sdk_ec2::types::ResourceType;
 
+use super::blockers::{self, Blocked};
 use super::ec2;
 use crate::prelude::*;
 
@@ -61,8 +62,8 @@ impl Kind for InternetGateway {
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
         if let Some(vpc) = live.config.vpc.as_ref().and_then(Late::known) {
-            maybe(aws.ec2().detach_internet_gateway().internet_gateway_id(&live.id).vpc_id(vpc).send())
-                .await?;
+            let request = aws.ec2().detach_internet_gateway().internet_gateway_id(&live.id).vpc_id(&vpc);
+            blockers::explain(aws, Blocked::Gateway(&vpc), maybe(request.send()).await).await?;
         }
         maybe(aws.ec2().delete_internet_gateway().internet_gateway_id(&live.id).send()).await.map(drop)
     }

@@ -1,5 +1,6 @@
 //! The VPC and what is in it.
 
+pub(crate) mod blockers;
 pub(crate) mod ec2;
 mod elastic_ip;
 mod internet_gateway;

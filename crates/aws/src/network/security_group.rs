@@ -1,5 +1,6 @@
 use aws_sdk_ec2::types::{IpPermission, IpRange, ResourceType};
 
+use super::blockers::{self, Blocked};
 use super::ec2;
 use crate::prelude::*;
 
@@ -90,7 +91,8 @@ impl Kind for SecurityGroup {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.ec2().delete_security_group().group_id(&live.id).send()).await.map(drop)
+        let deleted = maybe(aws.ec2().delete_security_group().group_id(&live.id).send()).await;
+        blockers::explain(aws, Blocked::Group(&live.id), deleted).await
     }
 
     ec2::retag_by_id!();

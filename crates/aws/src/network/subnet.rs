@@ -1,6 +1,7 @@
 use aws_sdk_ec2::types::{AttributeBooleanValue, ResourceType, SubnetState};
 use ipnet::Ipv4Net;
 
+use super::blockers::{self, Blocked};
 use super::ec2;
 use crate::prelude::*;
 
@@ -48,7 +49,8 @@ impl Kind for Subnet {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.ec2().delete_subnet().subnet_id(&live.id).send()).await.map(drop)
+        let deleted = maybe(aws.ec2().delete_subnet().subnet_id(&live.id).send()).await;
+        blockers::explain(aws, Blocked::Subnet(&live.id), deleted).await
     }
 
     ec2::retag_by_id!();

@@ -1,6 +1,7 @@
 use aws_sdk_ec2::types::{AttributeBooleanValue, ResourceType, VpcAttributeName, VpcState};
 use ipnet::Ipv4Net;
 
+use super::blockers::{self, Blocked};
 use super::ec2;
 use crate::prelude::*;
 
@@ -71,7 +72,8 @@ impl Kind for Vpc {
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
-        maybe(aws.ec2().delete_vpc().vpc_id(&live.id).send()).await.map(drop)
+        let deleted = maybe(aws.ec2().delete_vpc().vpc_id(&live.id).send()).await;
+        blockers::explain(aws, Blocked::Vpc(&live.id), deleted).await
     }
 
     ec2::retag_by_id!();

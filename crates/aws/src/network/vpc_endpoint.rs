@@ -1,4 +1,4 @@
-use aws_sdk_ec2::types::{ResourceType, VpcEndpointType};
+use aws_sdk_ec2::types::{Filter, ResourceType, VpcEndpointType};
 
 use super::ec2;
 use crate::prelude::*;
@@ -33,31 +33,7 @@ impl Kind for VpcEndpoint {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_vpc_endpoints().filters(ec2::scoped(aws, scope, "vpc-endpoint-id"));
-        let mut found = Vec::new();
-        for endpoint in call(request.into_paginator().items().send().try_collect()).await? {
-            // EC2 sends these states in lower case, though its model spells them with capitals.
-            let state = endpoint.state().map(|state| state.as_str().to_lowercase()).unwrap_or_default();
-            let status = match state.as_str() {
-                "available" => Status::Ready,
-                "deleted" => continue,
-                "deleting" => Status::Deleting,
-                "failed" | "rejected" | "expired" => {
-                    Status::Failed(endpoint.failure_reason.clone().unwrap_or(state))
-                }
-                _ => Status::Busy(state),
-            };
-            let config = Self {
-                vpc: late(endpoint.vpc_id()),
-                service: endpoint.service_name.clone().unwrap_or_default(),
-                route_tables: lates(endpoint.route_table_ids()),
-                subnets: lates(endpoint.subnet_ids()),
-                security_groups: endpoint.groups().iter().map(|group| late(group.group_id())).collect(),
-            };
-            let id = required(endpoint.vpc_endpoint_id(), "endpoint id")?;
-            found.push(Live::new(id, config, ec2::read_tags(endpoint.tags())).with_status(status));
-        }
-        Ok(found)
+        Self::matching(aws, ec2::scoped(aws, scope, "vpc-endpoint-id")).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<VpcEndpointId> {
@@ -111,4 +87,34 @@ impl Kind for VpcEndpoint {
     }
 
     ec2::retag_by_id!();
+}
+
+impl VpcEndpoint {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Live<Self>>> {
+        let request = aws.ec2().describe_vpc_endpoints().filters(filter);
+        let mut found = Vec::new();
+        for endpoint in call(request.into_paginator().items().send().try_collect()).await? {
+            // EC2 sends these states in lower case, though its model spells them with capitals.
+            let state = endpoint.state().map(|state| state.as_str().to_lowercase()).unwrap_or_default();
+            let status = match state.as_str() {
+                "available" => Status::Ready,
+                "deleted" => continue,
+                "deleting" => Status::Deleting,
+                "failed" | "rejected" | "expired" => {
+                    Status::Failed(endpoint.failure_reason.clone().unwrap_or(state))
+                }
+                _ => Status::Busy(state),
+            };
+            let config = Self {
+                vpc: late(endpoint.vpc_id()),
+                service: endpoint.service_name.clone().unwrap_or_default(),
+                route_tables: lates(endpoint.route_table_ids()),
+                subnets: lates(endpoint.subnet_ids()),
+                security_groups: endpoint.groups().iter().map(|group| late(group.group_id())).collect(),
+            };
+            let id = required(endpoint.vpc_endpoint_id(), "endpoint id")?;
+            found.push(Live::new(id, config, ec2::read_tags(endpoint.tags())).with_status(status));
+        }
+        Ok(found)
+    }
 }

@@ -6,6 +6,8 @@ pub struct LogGroup {
     /// None keeps events for ever.
     pub retention_days: Option<i32>,
     pub key: Option<Late<Arn>>,
+    /// Of a live group: it stores nothing and has no retention, as its create call left it.
+    pub is_untouched: bool,
 }
 
 impl LogGroup {
@@ -23,7 +25,7 @@ impl Kind for LogGroup {
     type Id = String;
 
     fn fields(&self) -> Fields {
-        let Self { name, retention_days, key } = self;
+        let Self { name, retention_days, key, is_untouched: _ } = self;
         Fields::new().initial("name", name).update("retentionDays", retention_days).update("kmsKey", key)
     }
 
@@ -34,7 +36,7 @@ impl Kind for LogGroup {
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
         let days = |group: &Self| group.retention_days.unwrap_or(i32::MAX);
         match change.field {
-            "retentionDays" if days(self) < days(live) => {
+            "retentionDays" if days(self) < days(live) && !live.is_untouched => {
                 Verdict::Notable(Class::DataLoss, "older events are deleted".into())
             }
             "kmsKey" if self.key.is_none() => {
@@ -59,6 +61,7 @@ impl Kind for LogGroup {
                 name: name.clone(),
                 retention_days: group.retention_in_days,
                 key: group.kms_key_id().map(Late::new),
+                is_untouched: group.retention_in_days.is_none() && group.stored_bytes == Some(0),
             };
             Ok(Some(
                 Live::new(&name, config, reply.tags.into_iter().flatten().collect())

@@ -2,9 +2,11 @@
 
 mod access;
 mod change;
+mod disown;
 mod offline;
 mod outputs;
 mod sleep;
+mod status;
 mod unlock;
 
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ pub async fn dispatch(Arguments { command, cloud }: Arguments) -> Result<ExitCod
         Command::Plan(arguments) => return change::plan(&arguments, &cloud).await,
         Command::Apply(arguments) => change::apply(&arguments, &cloud).await?,
         Command::Destroy(arguments) => change::destroy(&arguments, &cloud).await?,
+        Command::Disown(arguments) => disown::disown(&arguments, &cloud).await?,
+        Command::Status(arguments) => status::print(&arguments, &cloud).await?,
         Command::Output(arguments) => outputs::print(&arguments, &cloud).await?,
         Command::Kubeconfig(arguments) => access::kubeconfig(arguments, &cloud).await?,
         Command::Token(arguments) => access::token(arguments, &cloud).await?,

@@ -5,21 +5,14 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::arguments::{Cloud, Format, Output};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::output::{self, Line};
 use crate::run::{Goal, Session, Survey};
 
 pub async fn print(arguments: &Output, cloud: &Cloud) -> Result<()> {
     let session = Session::open(&arguments.source, cloud).await?;
     let (survey, model) = Survey::take(&session, Goal::Inspect).await?;
-    if survey.inventory.has_nothing_of_ours() {
-        let message = format!(
-            "the platform {} does not exist in account {}",
-            session.aws.platform,
-            survey.caller.account()
-        );
-        return Err(Error::new(message, format!("Create it with `{}`.", session.command_line("apply"))));
-    }
+    survey.check_exists(&session)?;
     session.reject(model.problems)?;
 
     let resolved = model.outputs.into_iter().map(|(name, text)| (name, survey.inventory.resolve(&text)));

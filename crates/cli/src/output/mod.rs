@@ -58,6 +58,15 @@ pub fn data_verbatim(text: &str) -> Result<()> {
     }
 }
 
+/// `body` under a title, unless it is empty.
+pub fn section(title: &str, body: Vec<Line>) -> Vec<Line> {
+    if body.is_empty() {
+        body
+    } else {
+        [vec![Line::default(), Line::styled(style::STRONG, title)], body].concat()
+    }
+}
+
 fn say_verbatim(text: &str) {
     LIVE_LINES.suspend(|| drop(anstream::stderr().write_all(text.as_bytes())));
 }

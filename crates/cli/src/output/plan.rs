@@ -1,14 +1,15 @@
 //! A plan, for people and for programs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 use eksact_engine::{Action, Change, Class, Plan, Platform, Step, Value, marks};
 use serde_json::{Value as Json, json};
 
-use super::summary::{Tense, tally, totals};
+use super::summary::{Tense, tally, totals, verb};
 use super::value::{brief, difference, entry_path};
-use super::{Line, style};
+use super::{Line, section, style};
+use crate::run::Goal;
 
 /// Areas come in the order in which a platform is built. Any others follow by name.
 const AREAS: [&str; 7] = ["network", "securityGroups", "iam", "cluster", "access", "nodeGroups", "addons"];
@@ -25,7 +26,9 @@ pub struct PlanView<'a> {
     pub account: &'a str,
     /// Nothing of the platform exists yet.
     pub is_new: bool,
-    pub is_destroy: bool,
+    pub goal: Goal,
+    /// `--only` or `--skip` was given.
+    pub is_partial: bool,
 }
 
 impl PlanView<'_> {
@@ -41,6 +44,9 @@ impl PlanView<'_> {
         }
         let unknown = plan.unknown.iter().map(|address| Line::styled(style::CAUTION, "  ? ").then(address));
         lines.extend(section("Unknown, because it could not be read", unknown.collect()));
+        let left_out: BTreeSet<_> = plan.left_out.iter().map(|step| (&step.address, verb(step.action, Tense::Planned))).collect();
+        let left_out = left_out.iter().map(|(address, verb)| Line::styled(style::FAINT, format!("  {address}, {verb}")));
+        lines.extend(section("Left out of this plan", left_out.collect()));
         let notes = plan.notes.iter().map(|note| Line::new(format!("  {}: {}", note.address, note.message)));
         lines.extend(section("Notes", notes.collect()));
         lines.extend([Line::default(), self.verdict()]);
@@ -48,11 +54,13 @@ impl PlanView<'_> {
     }
 
     pub fn json(&self) -> Json {
-        let Self { plan, platform, account, is_new, is_destroy } = self;
+        let Self { plan, platform, account, is_new, goal, is_partial } = self;
         json!({
             "formatVersion": 1,
             "platform": {"name": platform.name, "region": platform.region, "account": account, "new": is_new},
-            "destroy": is_destroy,
+            "destroy": *goal == Goal::Destroy,
+            "partial": is_partial,
+            "leftOut": plan.left_out,
             "totals": totals(plan.steps().map(|step| step.action)),
             "stages": plan.stages,
             "refusals": plan.refusals,
@@ -64,7 +72,7 @@ impl PlanView<'_> {
 
     fn heading(&self) -> Line {
         let Self { platform: Platform { name, region }, account, .. } = self;
-        let what = if self.is_new && !self.is_destroy { "new platform" } else { "platform" };
+        let what = if self.is_new && !self.goal.is_parting() { "new platform" } else { "platform" };
         Line::styled(style::STRONG, name).then(format!(": {what} in account {account}, region {region}"))
     }
 
@@ -72,20 +80,14 @@ impl PlanView<'_> {
         match (self.plan.is_empty(), self.plan.unread.is_empty()) {
             (false, _) => {
                 let counts = tally(self.plan.steps().map(|step| step.action), Tense::Planned);
-                Line::styled(style::STRONG, "Plan: ").then(counts.join(", ")).then(".")
+                Line::styled(style::STRONG, if self.is_partial { "Partial plan: " } else { "Plan: " }).then(counts.join(", ")).then(".")
             }
+            (true, _) if self.is_partial => Line::styled(style::CAUTION, "Partial plan: no changes to what is selected."),
             (true, false) => Line::styled(style::CAUTION, "No changes to what could be read."),
-            (true, true) if self.is_destroy => Line::styled(style::GOOD, "Nothing to destroy."),
+            (true, true) if self.goal == Goal::Disown => Line::styled(style::GOOD, "Nothing to disown."),
+            (true, true) if self.goal == Goal::Destroy => Line::styled(style::GOOD, "Nothing to destroy."),
             (true, true) => Line::styled(style::GOOD, "No changes.").then(" The platform matches the file."),
         }
-    }
-}
-
-fn section(title: &str, body: Vec<Line>) -> Vec<Line> {
-    if body.is_empty() {
-        body
-    } else {
-        [vec![Line::default(), Line::styled(style::STRONG, title)], body].concat()
     }
 }
 

@@ -6,17 +6,18 @@ use std::time::Duration;
 use eksact_engine::{Action, Report};
 use serde_json::json;
 
-use super::{Line, json_line, say, style};
+use super::{Line, json_line, say, section, style};
 use crate::arguments::Format;
+use crate::run::Kept;
 
 #[derive(Clone, Copy)]
-pub(super) enum Tense {
+pub enum Tense {
     Planned,
     Ongoing,
     Done,
 }
 
-pub(super) fn verb(action: Action, tense: Tense) -> &'static str {
+pub fn verb(action: Action, tense: Tense) -> &'static str {
     let (planned, ongoing, done) = match action {
         Action::Create => ("to create", "creating", "created"),
         Action::Update => ("to change", "changing", "changed"),
@@ -64,11 +65,11 @@ pub fn close(format: Format, achievement: Option<&str>, report: &Report, elapsed
     if format == Format::Json {
         let (success, done, seconds) = (achievement.is_some(), totals(done), elapsed.as_secs_f64());
         return drop(json_line(json!({
-            "event": "summary", "success": success, "done": done, "failed": failed, "skipped": skipped, "seconds": seconds,
+            "event": "summary", "success": success, "done": done, "failed": failed, "skipped": skipped, "abandoned": report.abandoned, "seconds": seconds,
         })));
     }
     let mut counts = tally(done, Tense::Done);
-    let undone = [(failed, "failed"), (skipped, "not started")].into_iter().filter(|(count, _)| *count > 0);
+    let undone = [(failed, "failed"), (skipped, "not started"), (report.abandoned, "passed over")].into_iter().filter(|(count, _)| *count > 0);
     counts.extend(undone.map(|(count, what)| format!("{count} {what}")));
     if !counts.is_empty() {
         let title = match achievement {
@@ -77,6 +78,15 @@ pub fn close(format: Format, achievement: Option<&str>, report: &Report, elapsed
         };
         say([Line::default(), title.then(format!("{}: {}.", duration(elapsed), counts.join(", ")))]);
     }
+}
+
+/// What a destroy has left on purpose, which goes on costing money.
+pub fn kept(format: Format, kept: &[Kept]) {
+    if format == Format::Json {
+        return kept.iter().for_each(|it| drop(json_line(json!({"event": "kept", "resource": it}))));
+    }
+    let lines = kept.iter().map(|it| Line::new("  ").then(it.describe()));
+    say(section("Kept, and yours to delete when you no longer need them", lines.collect()));
 }
 
 pub fn next(command: &str) {

@@ -43,11 +43,11 @@ pub fn to_apply(plan: &Plan, yes: bool, allow: &[String]) -> Result<()> {
     }
 }
 
-/// Asks for the platform's name.
-pub fn to_destroy(name: &str) -> Result<()> {
+/// Asks for the platform's name, before a `command` that cannot be undone.
+pub fn by_name(name: &str, command: &str) -> Result<()> {
     if !prompt::can_ask() {
-        let hint = format!("Nothing was changed. To destroy the platform unasked, add `--confirm {name}`.");
-        return Err(Error::new("there is no terminal at which to ask whether to destroy", hint));
+        let hint = format!("Nothing was changed. To {command} unasked, add `--confirm {name}`.");
+        return Err(Error::new(format!("there is no terminal at which to ask whether to {command}"), hint));
     }
     let question =
         Line::styled(style::DANGER.bold(), "This cannot be undone.").then(" Type the platform's name:");

@@ -8,6 +8,7 @@ mod proposal;
 mod session;
 mod stages;
 mod survey;
+mod teardown;
 
 pub use cluster::{endpoint_of, token_arguments};
 pub use lock::with_lock;
@@ -15,3 +16,4 @@ pub use proposal::Proposal;
 pub use session::{Session, connect, load};
 pub use stages::Run;
 pub use survey::{Goal, Survey};
+pub use teardown::Kept;

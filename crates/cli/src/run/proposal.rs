@@ -1,16 +1,17 @@
 //! A plan, with the survey that it rests on.
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 
 use eksact_aws::eks::Cluster;
-use eksact_engine::{Plan, Record};
+use eksact_engine::{Plan, Record, Selection};
 use eksact_model::Model;
 use eksact_spec::document::Problem;
 use serde_json::json;
 
 use super::{Goal, Session, Survey};
 use crate::arguments::Format;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::plan::PlanView;
 use crate::output::{self, error::warn};
 
@@ -25,16 +26,26 @@ impl<'a> Proposal<'a> {
     /// The plan may still hold refusals.
     pub fn new(session: &'a Session, goal: Goal, survey: Survey, mut model: Model) -> Result<Self> {
         let (inventory, record) = (&survey.inventory, survey.record.as_ref());
-        let plan = if goal == Goal::Destroy {
-            check_unprotected(session, &survey)?;
-            Plan::to_destroy(
-                model.stages.pop().map(|stage| stage.graph).unwrap_or_default(),
-                inventory,
-                record,
-            )
-        } else {
-            session.reject(model.problems)?;
-            Plan::to_apply(model.stages, inventory, record)
+        if !goal.is_parting() {
+            session.reject(std::mem::take(&mut model.problems))?;
+        }
+        check_selection(session, &survey, &model)?;
+        let mut last_graph = || model.stages.pop().map(|stage| stage.graph).unwrap_or_default();
+        let plan = match goal {
+            Goal::Destroy => {
+                check_unprotected(session, &survey)?;
+                let mut plan = Plan::to_destroy(last_graph(), inventory, record);
+                if let Some(sweep) = &survey.sweep {
+                    sweep.arrange(&mut plan, &survey.registry, session);
+                }
+                plan
+            }
+            Goal::Disown => Plan::to_disown(&last_graph(), inventory, record, &session.selection),
+            Goal::Apply { .. } | Goal::Inspect => {
+                let mut plan = Plan::to_apply(model.stages, inventory, record);
+                plan.narrow(&session.selection, inventory);
+                plan
+            }
         };
         Ok(Self { session, goal, survey, plan })
     }
@@ -53,6 +64,9 @@ impl<'a> Proposal<'a> {
 
     /// Adds notes on the drains in the plan.
     pub async fn with_forecast(mut self) -> Self {
+        if self.goal == Goal::Disown {
+            return self;
+        }
         let notes = self.session.fleet().forecast(&self.plan, self.goal == Goal::Destroy).await;
         self.plan.notes.extend(notes);
         self
@@ -74,7 +88,8 @@ impl<'a> Proposal<'a> {
             platform: &self.session.aws.platform,
             account: self.survey.caller.account(),
             is_new: self.survey.inventory.has_nothing_of_ours(),
-            is_destroy: self.goal == Goal::Destroy,
+            goal: self.goal,
+            is_partial: self.goal != Goal::Disown && self.session.selection.is_partial(),
         }
     }
 
@@ -109,6 +124,10 @@ impl<'a> Proposal<'a> {
             return store.has_content() || store.has_lease();
         }
         let stored = record.clone().unwrap_or_default();
+        // A run that was killed may have taken the marks off and left the entries.
+        if self.goal == Goal::Disown {
+            return self.current_record() != stored || store.has_lease();
+        }
         !self.current_record().0.is_subset(&stored.0) || !store.intents().is_empty()
     }
 }
@@ -126,4 +145,24 @@ fn check_unprotected(session: &Session, survey: &Survey) -> Result<()> {
         .help(format!("set it to false, run `{apply} --allow exposure`, and then destroy"))
     });
     session.reject(problems.collect())
+}
+
+/// A mistyped address would otherwise select nothing, or skip nothing, without a word.
+fn check_selection(session: &Session, survey: &Survey, model: &Model) -> Result<()> {
+    let Selection { only, skip } = &session.selection;
+    let wanted = || model.stages.iter().flat_map(|stage| stage.graph.resources()).map(|(address, ..)| address);
+    let recorded = || survey.record.iter().flat_map(|record| &record.0).filter_map(|entry| entry.address.as_ref());
+    let known = || wanted().chain(survey.inventory.addresses()).chain(recorded());
+    let Some(stray) = only.iter().chain(skip).find(|top| !known().any(|address| address.is_within(top))) else {
+        return Ok(());
+    };
+    let siblings = known().filter(|address| address.area() == stray.area());
+    let mut near: BTreeSet<_> = siblings.map(|it| Vec::from_iter(it.as_str().split('.').take(2)).join(".")).collect();
+    if near.is_empty() {
+        near = known().map(|address| address.area().to_owned()).collect();
+    }
+    Err(Error::new(
+        format!("nothing in the file or the platform has the address \"{stray}\""),
+        format!("There are {}.", Vec::from_iter(near).join(", ")),
+    ))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use eksact_aws::lookup::{Caller, Lookup};
 use eksact_aws::{Arn, Aws, Fleet, Target};
-use eksact_engine::{Platform, Registry};
+use eksact_engine::{Platform, Registry, Selection};
 use eksact_spec::document::{Document, Options, Problem};
 use eksact_spec::{Loaded, PlatformFile};
 
@@ -57,6 +57,9 @@ pub struct Session {
     /// The sandbox's folder, under `--sandbox`.
     pub sandbox: Option<PathBuf>,
     pub forces_drains: bool,
+    pub deletes_volumes: bool,
+    /// What the run keeps to.
+    pub selection: Selection,
     pub helm: Arc<eksact_kubernetes::helm::Tool>,
     flags: Vec<String>,
 }
@@ -73,6 +76,8 @@ impl Session {
             aws: Arc::new(aws),
             sandbox,
             forces_drains: false,
+            deletes_volumes: false,
+            selection: Selection::default(),
             flags: [source.flags(), cloud.flags()].concat(),
         })
     }

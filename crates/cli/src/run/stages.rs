@@ -11,7 +11,7 @@ use eksact_engine::{
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::{Goal, Proposal, Survey, with_lock};
+use super::{Goal, Proposal, Survey, teardown, with_lock};
 use crate::arguments::Format;
 use crate::error::{Error, Result};
 use crate::output::error::warn;
@@ -31,6 +31,8 @@ pub struct Run<'a> {
     format: Format,
     progress: Progress,
     has_stages: bool,
+    /// They get one chance, or an object that will not go would hold a destroy up for ever.
+    has_asked_controllers: bool,
     report: Report,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Run<'a> {
             format,
             progress: Progress::new(format),
             has_stages,
+            has_asked_controllers: false,
             report: Report::default(),
         }
     }
@@ -52,14 +55,20 @@ impl<'a> Run<'a> {
     pub async fn carry_out(mut self, was_asked: bool) -> Result<()> {
         let start = Instant::now();
         let (session, caller) = (self.proposal.session, self.proposal.survey.caller.clone());
-        let (command, achievement) =
-            if self.is_destroy() { ("destroy", "Destroyed") } else { ("apply", "Applied") };
+        let (command, achievement) = match self.proposal.goal {
+            Goal::Destroy => ("destroy", "Destroyed"),
+            Goal::Disown => ("disown", "Disowned"),
+            Goal::Apply { .. } | Goal::Inspect => ("apply", "Applied"),
+        };
         let mut result = Ok(());
         if !self.proposal.plan.is_empty() || self.proposal.needs_bookkeeping() {
             result =
                 with_lock(session, &caller, command, async |stop| self.passes(was_asked, &stop).await).await;
         }
         let result = result.and_then(|()| self.check_nothing_unread());
+        if let Some(sweep) = self.proposal.survey.sweep.as_ref().filter(|_| result.is_ok()) {
+            summary::kept(self.format, &sweep.kept);
+        }
         summary::close(self.format, result.is_ok().then_some(achievement), &self.report, start.elapsed());
         result
     }
@@ -67,7 +76,8 @@ impl<'a> Run<'a> {
     async fn passes(&mut self, was_asked: bool, stop: &CancellationToken) -> Result<()> {
         let mut is_stale = was_asked || self.has_another_run_written().await?;
         let mut expects_access = false;
-        for _ in 0..self.proposal.plan.stages.len() + SPARE_PASSES {
+        let stages = if self.is_destroy() { teardown::STAGES.len() } else { self.proposal.plan.stages.len() };
+        for _ in 0..stages + SPARE_PASSES {
             if is_stale {
                 stop.run_until_cancelled(self.plan_again(expects_access))
                     .await
@@ -78,8 +88,9 @@ impl<'a> Run<'a> {
             }
             self.run_first_stage(stop).await?;
             expects_access = self.may_have_opened_the_cluster();
-            // A destroy is not over until a fresh listing finds nothing.
-            if self.proposal.plan.stages.len() == 1 && !self.is_destroy() && !expects_access {
+            self.has_asked_controllers = true;
+            // A destroy or a disown is not over until a fresh listing finds nothing.
+            if self.proposal.plan.stages.len() == 1 && !self.proposal.goal.is_parting() && !expects_access {
                 return Ok(());
             }
             is_stale = true;
@@ -116,6 +127,9 @@ impl<'a> Run<'a> {
         };
         self.proposal =
             Proposal::new(session, goal, survey, model)?.with_charts_tried().await.unless_refused()?;
+        if self.has_asked_controllers {
+            self.proposal.plan.stages.retain(|stage| !stage.steps.iter().all(|step| step.kind.is_optional()));
+        }
         self.check_approved()
     }
 
@@ -142,7 +156,9 @@ impl<'a> Run<'a> {
     }
 
     async fn run_first_stage(&mut self, stop: &CancellationToken) -> Result<()> {
-        let known = self.proposal.current_record();
+        // The record is what proves a cluster to have been ours, so a destroy takes nothing out until the end.
+        let is_destroy = self.is_destroy();
+        let known = if is_destroy { self.proposal.survey.all_known() } else { self.proposal.current_record() };
         let Proposal { session, survey: Survey { registry, store, .. }, plan, .. } = &mut self.proposal;
         let Some(stage) = plan.stages.first() else { return Ok(()) };
         let mut record = stage.record_ahead(known);
@@ -163,7 +179,7 @@ impl<'a> Run<'a> {
         };
         self.report.absorb(report);
 
-        let saved = store.save(&session.aws, &record).await;
+        let saved = if is_destroy { Ok(()) } else { store.save(&session.aws, &record).await };
         if !self.report.is_success() {
             // The intents stay, since a step that failed may still have made something.
             saved.unwrap_or_else(|failure| warn("the record was not brought up to date", &failure));
@@ -194,8 +210,9 @@ impl<'a> Run<'a> {
 
     /// A run has not reached its goal while something that the file or the record names is out of sight.
     fn check_nothing_unread(&self) -> Result<()> {
-        let Proposal { plan, survey, .. } = &self.proposal;
-        let mut recorded = survey.record.iter().flat_map(|record| &record.0);
+        let Proposal { session, plan, survey, .. } = &self.proposal;
+        let record = survey.record.iter().filter(|_| !session.selection.is_partial());
+        let mut recorded = record.flat_map(|record| &record.0);
         if plan.unknown.is_empty()
             && !recorded.any(|entry| plan.unread.iter().any(|it| it.kind == entry.kind))
         {

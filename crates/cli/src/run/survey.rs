@@ -14,6 +14,7 @@ use eksact_engine::{Failure, Inventory, Outlook, Pace, Record, Registry, Search}
 use eksact_model::{Inputs, Model};
 
 use super::Session;
+use super::teardown::Sweep;
 use crate::error::{Error, Result};
 use crate::output::{Line, say};
 
@@ -26,8 +27,16 @@ pub enum Goal {
         refresh_versions: bool,
     },
     Destroy,
+    Disown,
     /// Needs only the AWS resources that the file names.
     Inspect,
+}
+
+impl Goal {
+    /// Whether resources leave the platform, whatever the file says of them.
+    pub fn is_parting(self) -> bool {
+        matches!(self, Self::Destroy | Self::Disown)
+    }
 }
 
 pub struct Survey {
@@ -36,13 +45,15 @@ pub struct Survey {
     pub inventory: Inventory,
     pub store: Store,
     pub record: Option<Record>,
+    /// Only for a destroy, and a cluster of the platform's own.
+    pub sweep: Option<Sweep>,
 }
 
 impl Survey {
     /// The model is the one built from everything read. Its problems are left to the caller.
     pub async fn take(session: &Session, goal: Goal) -> Result<(Self, Model)> {
         let registry = session.registry();
-        let inventory = registry.inventory();
+        let inventory = registry.inventory().renaming(eksact_model::renames(&session.file));
         let mut surveyor = Surveyor {
             session,
             goal,
@@ -57,7 +68,30 @@ impl Survey {
         surveyor.await_intended(&store).await;
         let model = surveyor.finish(record.as_ref()).await?;
         let Surveyor { registry, inventory, .. } = surveyor;
-        Ok((Self { caller, registry, inventory, store, record }, model))
+        let mut survey = Self { caller, registry, inventory, store, record, sweep: None };
+        if goal == Goal::Destroy {
+            survey = survey.with_leftovers(session, &model).await?;
+            check_all_read(&survey.registry, &survey.inventory)?;
+        }
+        Ok((survey, model))
+    }
+
+    /// The record of what exists, and of what did when the stored one was written.
+    pub fn all_known(&self) -> Record {
+        let mut known = Record::of(&self.inventory, self.record.as_ref());
+        known.0.extend(self.record.iter().flat_map(|stored| stored.0.iter().cloned()));
+        known
+    }
+
+    pub fn check_exists(&self, session: &Session) -> Result<()> {
+        if !self.inventory.has_nothing_of_ours() {
+            return Ok(());
+        }
+        let (platform, account) = (&session.aws.platform, self.caller.account());
+        Err(Error::new(
+            format!("the platform {platform} does not exist in account {account}"),
+            format!("Create it with `{}`.", session.command_line("apply")),
+        ))
     }
 }
 
@@ -75,7 +109,7 @@ struct Surveyor<'a> {
 impl Surveyor<'_> {
     async fn first_round(&mut self) -> Result<(Arn, Store)> {
         let session = self.session;
-        self.is_thorough = self.goal == Goal::Destroy;
+        self.is_thorough = self.goal.is_parting();
         let search = self.search(&self.build(), None);
         self.facts.get(Caller);
         let (store, round) = tokio::join!(Store::read(&session.aws), self.round(search));
@@ -95,7 +129,7 @@ impl Surveyor<'_> {
 
     async fn finish(&mut self, record: Option<&Record>) -> Result<Model> {
         for _ in 0..MOST_ROUNDS {
-            self.check_all_read()?;
+            check_all_read(&self.registry, &self.inventory)?;
             let has_lost_record = record.is_none() && !self.inventory.has_nothing_of_ours();
             self.is_thorough |= has_lost_record && self.goal != Goal::Inspect;
             self.facts.drop_open_questions();
@@ -136,7 +170,7 @@ impl Surveyor<'_> {
         let ((), answered) = tokio::join!(listings, questions);
         self.inventory = inventory;
         match answered {
-            Err(_) if self.goal == Goal::Destroy => self.is_asking = false,
+            Err(_) if self.goal.is_parting() => self.is_asking = false,
             // The listing may have made the question needless. If not, it comes up again.
             Err(_) if is_listing => {}
             other => other?,
@@ -182,12 +216,13 @@ impl Surveyor<'_> {
         });
         searches.find(|search| !search.is_empty()).unwrap_or_default()
     }
+}
 
     /// The cluster may be out of reach for good reason. AWS may not.
-    fn check_all_read(&self) -> Result<()> {
+    fn check_all_read(registry: &Registry, inventory: &Inventory) -> Result<()> {
         let mut failures = Vec::<(String, Failure)>::new();
-        for unread in self.inventory.unread() {
-            let kind = self.registry.kinds().find(|kind| kind.name == unread.kind && !kind.in_cluster);
+        for unread in inventory.unread() {
+            let kind = registry.kinds().find(|kind| kind.name == unread.kind && !kind.in_cluster);
             let is_new = |(_, known): &(_, Failure)| known.message != unread.failure.message;
             if let Some(kind) = kind.filter(|_| failures.iter().all(is_new)) {
                 failures.push((format!("looking for the platform's {}", kind.noun), unread.failure));
@@ -195,7 +230,6 @@ impl Surveyor<'_> {
         }
         if failures.is_empty() { Ok(()) } else { Err(Error::Resources(failures)) }
     }
-}
 
 fn build(session: &Session, goal: Goal, facts: &Facts, inventory: &Inventory) -> Model {
     let refresh_versions = goal == Goal::Apply { refresh_versions: true };

@@ -7,10 +7,13 @@ use serde_json::{Value, json};
 use crate::support::{Rig, each, example, tags, text};
 
 /// `check` reads the platform back while it stands.
-fn live_and_go(file: &str, name: &str, nodes: usize, check: impl FnOnce(&Rig)) {
+pub fn live_and_go(file: &str, name: &str, nodes: usize, check: impl FnOnce(&Rig)) {
     let rig = Rig::private();
     let before = rig.cloud.snapshot();
     rig.write(&example(file));
+    for base in example(file).lines().filter_map(|line| line.strip_prefix("extends: ")) {
+        rig.write_file(base, &example(base.trim_end_matches(".yaml")));
+    }
     rig.converge("");
     crate::support::eventually("every node is Ready", || rig.ready_nodes().len() >= nodes);
     for addon in each(&rig.cloud.call("eks", "list_addons", json!({"clusterName": name}))["addons"]) {

@@ -5,8 +5,12 @@
 // clippy.toml lifts these only inside `#[test]` functions, and the harness fails by panicking too.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod charts;
 mod connecting;
 mod consent;
+mod contents;
+mod day_two;
+mod disown;
 mod drift;
 mod edits;
 mod examples;
@@ -15,8 +19,13 @@ mod keys;
 mod lifecycle;
 mod lock;
 mod offline;
+mod partial;
 mod promises;
 mod recovery;
+mod renaming;
 mod secrets;
 mod sleep_by_hand;
+mod status;
 mod support;
+mod sweeps;
+mod teardown;

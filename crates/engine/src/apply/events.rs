@@ -30,6 +30,10 @@ pub enum Outcome {
     Failed {
         failure: Failure,
     },
+    /// It failed, but the run can do without it.
+    Abandoned {
+        failure: Failure,
+    },
     /// Not started, because something that it needs failed or the run was stopped.
     Skipped,
 }
@@ -57,6 +61,7 @@ pub struct Report {
     pub done: Vec<Action>,
     pub failures: Vec<(Address, Failure)>,
     pub skipped: usize,
+    pub abandoned: usize,
 }
 
 impl Report {
@@ -68,6 +73,7 @@ impl Report {
         self.done.extend(later.done);
         self.failures.extend(later.failures);
         self.skipped += later.skipped;
+        self.abandoned += later.abandoned;
     }
 
     pub(super) fn end(
@@ -81,6 +87,7 @@ impl Report {
         match &outcome {
             Outcome::Done => self.done.push(step.action),
             Outcome::Failed { failure } => self.failures.push((step.address.clone(), failure.clone())),
+            Outcome::Abandoned { .. } => self.abandoned += 1,
             _ => self.skipped += 1,
         }
         let event = Event::new(step, outcome, elapsed);

@@ -19,7 +19,7 @@ pub use events::{Event, Outcome, Report};
 use poller::Poller;
 use worker::Worker;
 
-use crate::{Action, Address, Approval, KindInfo, PlannedStage, Record, Registry, Result};
+use crate::{Action, Address, Approval, Failure, KindInfo, PlannedStage, Record, Registry, Result};
 
 pub struct Executor<'a> {
     pub registry: &'a Registry,
@@ -129,7 +129,9 @@ impl Executor<'_> {
                 }
             }
             let Some((index, result, elapsed)) = running.next().await else { return report };
-            release(&mut tasks, index, result.is_ok(), &mut ready);
+            let is_optional = stage.steps.get(index).is_some_and(|step| step.kind.is_optional())
+                && !self.stop.is_cancelled();
+            release(&mut tasks, index, result.is_ok() || is_optional, &mut ready);
             match (stage.steps.get(index), result) {
                 (Some(step), Ok(live)) => {
                     if let Some(id) = step
@@ -144,6 +146,10 @@ impl Executor<'_> {
                         outputs.insert(step.address.clone(), live.outputs.clone());
                     }
                     report.end(self.hooks, step, Outcome::Done, live.map(|live| live.id.clone()), elapsed);
+                }
+                (Some(step), Err(failure)) if is_optional => {
+                    let failure = Failure { hint: None, ..failure };
+                    report.end(self.hooks, step, Outcome::Abandoned { failure }, None, elapsed)
                 }
                 (Some(step), Err(failure)) => {
                     report.end(self.hooks, step, Outcome::Failed { failure }, None, elapsed)

@@ -83,6 +83,9 @@ impl<'a> Worker<'a> {
         if let (Action::Recreate | Action::Retire | Action::Delete, Some(live)) = (step.action, &step.live) {
             self.remove(&live.id).await?;
         }
+        if let (Action::Disown, Some(id)) = (step.action, &step.id) {
+            self.disown(id).await?;
+        }
         let Some(node) = self.node else { return Ok(None) };
         let wanted = node.fields.resolve(&self.cx.outputs);
         self.cx.tags =
@@ -281,6 +284,18 @@ impl<'a> Worker<'a> {
                     Ok(()) => is_sent = true,
                     Err(failure) => self.tolerate(failure, &mut patience).await?,
                 },
+            }
+        }
+        Ok(())
+    }
+
+    async fn disown(&mut self, id: &str) -> Result<()> {
+        let (since, mut patience) = (Instant::now(), Patience::default());
+        while let Some(live) = self.read(id).await?.filter(|live| live.mark() == self.planned_mark()) {
+            let all = live.tags.keys().filter(|key| key.starts_with(marks::PREFIX));
+            match self.retag(&live, Tags::new(), all.cloned().collect()).await {
+                Ok(()) => self.await_consistency(since, "it still shows the marks".into()).await?,
+                Err(failure) => self.tolerate(failure, &mut patience).await?,
             }
         }
         Ok(())

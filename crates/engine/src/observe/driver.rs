@@ -8,7 +8,8 @@ use futures::future::{BoxFuture, join_all};
 
 use super::{Inventory, Observed, Search};
 use crate::graph::Node;
-use crate::{Context, Failure, Kind, KindInfo, Live, Platform, Result, Scope, Tags};
+use crate::resource::Swept;
+use crate::{Context, Failure, Kind, KindInfo, Leftover, Live, Platform, Result, Scope, Tags};
 
 /// Every kind, each after those that it can depend on. Deletion runs in the reverse order.
 pub struct Registry {
@@ -26,6 +27,12 @@ impl Registry {
         let (api, platform) = (Arc::clone(api), self.platform.clone());
         self.drivers.push(Box::new(Bound::<K> { api, platform, kind: PhantomData }));
         self
+    }
+
+    #[must_use]
+    pub fn sweeping<L: Leftover>(self, api: &Arc<L::Api>) -> Self {
+        let api = Arc::new((self.platform.clone(), Arc::clone(api)));
+        self.with::<Swept<L>>(&api)
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &'static KindInfo> {
@@ -46,6 +53,12 @@ impl Registry {
         for (kind, scope, found) in join_all(listings).await {
             inventory.absorb(kind, scope, found);
         }
+    }
+
+    /// Lists the leftovers, which are registered only once `inventory` has shown whose they would be.
+    pub async fn observe_leftovers(&self, inventory: &mut Inventory) {
+        inventory.kinds = self.kinds().collect();
+        self.observe(Search::for_kinds(self.kinds().filter(|kind| kind.is_leftover())), inventory).await;
     }
 
     pub(crate) fn driver(&self, kind: &KindInfo) -> Result<&dyn Driver> {

@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::resource::marks::{self, Owner};
 use crate::resource::{Outputs, Removal};
 use crate::{
-    Address, Class, Discovery, Failure, Fields, Kind, KindInfo, Live, Platform, Result, Scope, Status, Tags,
-    Text,
+    Address, Class, Discovery, Failure, Fields, Kind, KindInfo, Live, Platform, Renames, Result, Scope,
+    Status, Tags, Text,
 };
 
 /// A [`Live`] resource with the type erased.
@@ -93,12 +93,30 @@ pub struct Inventory {
     pub(crate) listings: BTreeMap<&'static str, Listing>,
     /// Ours, by kind and address, the newest usable generation last.
     pub(crate) marked: BTreeMap<(&'static str, Address), Vec<Arc<Observed>>>,
+    renames: Renames,
 }
 
 impl Inventory {
     /// An inventory in which nothing has been read. `kinds` are in the registry's order.
     pub fn new(platform: Platform, kinds: Vec<&'static KindInfo>) -> Self {
-        Self { platform, kinds, listings: BTreeMap::new(), marked: BTreeMap::new() }
+        Self {
+            platform,
+            kinds,
+            listings: BTreeMap::new(),
+            marked: BTreeMap::new(),
+            renames: Renames::default(),
+        }
+    }
+
+    /// Files whatever is read from now on under its new address. Its marks move when it is applied.
+    #[must_use]
+    pub fn renaming(self, renames: Renames) -> Self {
+        Self { renames, ..self }
+    }
+
+    /// Where it belongs, if it is ours.
+    pub(crate) fn address_of(&self, live: &Observed) -> Option<Address> {
+        live.mark().map(|(address, _)| self.renames.follow(address))
     }
 
     pub(crate) fn absorb(
@@ -118,7 +136,7 @@ impl Inventory {
         let mut ours: Vec<_> = listing.found.values().filter_map(|live| Some((live.mark()?, live))).collect();
         ours.sort_by_key(|((_, generation), live)| (live.is_usable(), *generation));
         for ((address, _), live) in ours {
-            self.marked.entry((kind.name, address.clone())).or_default().push(Arc::clone(live));
+            self.marked.entry((kind.name, self.renames.follow(address))).or_default().push(Arc::clone(live));
         }
     }
 
@@ -147,6 +165,10 @@ impl Inventory {
 
     pub fn has_nothing_of_ours(&self) -> bool {
         self.marked.is_empty()
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        self.marked.keys().map(|(_, address)| address)
     }
 
     pub fn has(&self, kind: &str, address: &Address) -> bool {

@@ -4,6 +4,7 @@ mod driver;
 mod inventory;
 mod ours;
 mod record;
+mod renames;
 mod search;
 
 pub(crate) use driver::Driver;
@@ -12,4 +13,5 @@ pub(crate) use inventory::Observed;
 pub use inventory::{Inventory, Unread};
 pub(crate) use ours::Ours;
 pub use record::{Record, RecordEntry};
+pub use renames::Renames;
 pub use search::Search;

@@ -70,6 +70,7 @@ impl<'a> Ours<'a> {
         for (index, (address, live)) in self.all.iter().enumerate() {
             let label = self.world.platform.label(address);
             if live.kind.discovery.is_under_cluster()
+                || live.kind.is_leftover()
                 || record.is_some_and(|record| record.vouches_for(live.kind, address, &live.id))
                 || live.name.as_ref().is_some_and(|name| name.contains(&stem))
                 || (live.kind.can_have_twins && live.tags.get("Name") == Some(&label))

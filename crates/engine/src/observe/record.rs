@@ -34,7 +34,7 @@ impl Record {
             let searched = inventory.listings.get(live.kind.name).map(|listing| &listing.searched);
             let was_named =
                 searched.zip(live.name.as_ref()).is_some_and(|(names, name)| names.contains(name));
-            if witnessed.contains(&index) || was_named {
+            if (witnessed.contains(&index) || was_named) && !live.kind.is_leftover() {
                 record.add(live.kind, address, Some(live.id.clone()));
             }
         }
@@ -49,9 +49,9 @@ impl Record {
 
     /// Whether we made this resource, or were making one at its address when a run was cut short.
     pub(crate) fn vouches_for(&self, kind: &KindInfo, address: &Address, id: &str) -> bool {
-        [Some(id.to_owned()), None]
-            .into_iter()
-            .any(|id| self.0.contains(&RecordEntry::new(kind, address, id)))
+        // Its address may have changed since.
+        self.0.iter().any(|entry| entry.kind == kind.name && entry.id.as_deref() == Some(id))
+            || self.0.contains(&RecordEntry::new(kind, address, None))
     }
 
     pub(crate) fn remove(&mut self, kind: &KindInfo, id: &str) {

@@ -46,7 +46,12 @@ impl Search {
 
     /// A thorough search of one kind.
     pub fn for_kind(kind: &'static KindInfo) -> Self {
-        Self(BTreeMap::from([(kind.name, Scope::Ours { names: BTreeSet::new(), thorough: true })]))
+        Self::for_kinds([kind])
+    }
+
+    pub(crate) fn for_kinds(kinds: impl IntoIterator<Item = &'static KindInfo>) -> Self {
+        let whole = Scope::Ours { names: BTreeSet::new(), thorough: true };
+        Self(kinds.into_iter().map(|kind| (kind.name, whole.clone())).collect())
     }
 
     /// Leaves out what lives behind the cluster's API.

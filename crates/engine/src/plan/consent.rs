@@ -120,7 +120,11 @@ fn needs(step: &Step) -> Vec<(Subject, Class)> {
     let mut needs = match step.action {
         Action::Create | Action::Replace => vec![(Subject::Creation, step.class)],
         Action::Recreate => vec![(Subject::Removal, step.class), (Subject::Creation, Class::Create)],
-        Action::Retire | Action::Delete | Action::Vanish => vec![(Subject::Removal, step.class)],
+        // Controllers go on making things until the cluster is gone. Only data must have been shown.
+        Action::Delete if step.kind.is_leftover() && step.kind.removal != Class::DataLoss => Vec::new(),
+        Action::Retire | Action::Delete | Action::Vanish | Action::Disown => {
+            vec![(Subject::Removal, step.class)]
+        }
         Action::Update if step.class.is_guarded() => vec![(Subject::Hazard, step.class)],
         Action::Update | Action::Wait => Vec::new(),
     };

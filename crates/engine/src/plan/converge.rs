@@ -110,11 +110,9 @@ impl Planner<'_> {
     fn take_over(&mut self, address: &Address, node: &Node, wanted: &Fields) -> Option<()> {
         let name = node.config.name(1).filter(|_| node.kind.discovery == Discovery::Family)?;
         let live = self.world.named(node.kind, &name).pop().filter(|live| live.is_usable())?;
-        let (former, _) = live.mark().filter(|(former, _)| !self.graph.nodes.contains_key(former))?;
-        let mut diff = Some(Diff::new(node, wanted, live)).filter(|diff| !diff.needs_another_resource())?;
-        let [before, after] = [former, address].map(|it| it.as_str().to_value());
-        diff.changes.insert(0, Change::new("address", None, before, after));
-        self.kept.insert(former.clone(), Arc::clone(live));
+        let former = self.world.address_of(live).filter(|former| !self.graph.nodes.contains_key(former))?;
+        let diff = Some(Diff::new(node, wanted, live)).filter(|diff| !diff.needs_another_resource())?;
+        self.kept.insert(former, Arc::clone(live));
         self.keep(address, node, live, diff);
         Some(())
     }
@@ -139,7 +137,11 @@ impl Planner<'_> {
         self.add_creation(node, step);
     }
 
-    fn keep(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, diff: Diff) {
+    fn keep(&mut self, address: &Address, node: &Node, live: &Arc<Observed>, mut diff: Diff) {
+        if let Some((former, _)) = live.mark().filter(|(former, _)| *former != address) {
+            let [before, after] = [former, address].map(|it| it.as_str().to_value());
+            diff.changes.insert(0, Change::new("address", None, before, after));
+        }
         let mut outputs = live.outputs.clone();
         outputs
             .retain(|name, _| !diff.changes.iter().any(|change| node.config.outdates(change).contains(name)));
@@ -211,7 +213,7 @@ impl Planner<'_> {
 
     fn add_creation(&mut self, node: &Node, mut step: Step) {
         if let Some(name) = node.config.name(step.generation) {
-            let elsewhere = |live: &Observed| live.mark().is_none_or(|(address, _)| *address != step.address);
+            let elsewhere = |live: &Observed| self.world.address_of(live).is_none_or(|it| it != step.address);
             if let Some(rival) = self.world.named(node.kind, &name).into_iter().find(|live| elsewhere(live)) {
                 self.contest_name(&mut step, &name, rival);
             }

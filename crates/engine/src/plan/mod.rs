@@ -3,8 +3,10 @@
 mod consent;
 mod converge;
 mod diff;
+mod disown;
 mod project;
 mod prune;
+mod select;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use serde::Serialize;
 pub use consent::{Approval, Class, Consent};
 pub use diff::{Change, Difference, Verdict};
 pub(crate) use diff::{Diff, MARKS, creation_tags, stale_bookkeeping};
+pub use select::Selection;
 
 use crate::observe::Observed;
 use crate::resource::Outputs;
@@ -28,6 +31,8 @@ pub struct Plan {
     /// Resources in the file whose state could not be read.
     pub unknown: Vec<Address>,
     pub notes: Vec<Note>,
+    /// The steps that a [`Selection`] excludes.
+    pub left_out: Vec<Step>,
 }
 
 #[derive(Serialize)]
@@ -80,11 +85,14 @@ pub enum Action {
     Delete,
     /// Goes with the resource that holds it, without a call of its own.
     Vanish,
+    /// Takes our marks off it, and leaves it as it is.
+    Disown,
 }
 
 impl Action {
+    /// Whether the resource is no longer ours afterwards.
     pub fn is_removal(self) -> bool {
-        matches!(self, Self::Retire | Self::Delete | Self::Vanish)
+        matches!(self, Self::Retire | Self::Delete | Self::Vanish | Self::Disown)
     }
 
     pub fn creates(self) -> bool {
@@ -130,10 +138,9 @@ impl Plan {
     }
 
     /// A plan against an empty graph. `graph` supplies only its timeouts.
-    pub fn to_destroy(mut graph: Graph, inventory: &Inventory, record: Option<&Record>) -> Self {
+    pub fn to_destroy(graph: Graph, inventory: &Inventory, record: Option<&Record>) -> Self {
         let mut plan = Self { unread: inventory.unread(), ..Self::default() };
-        graph.nodes.clear();
-        graph.hazards.clear();
+        let graph = graph.timeouts_only();
         let mut planned = PlannedStage {
             title: "Destroy".into(),
             steps: Vec::new(),
@@ -203,7 +210,7 @@ impl Step {
             action,
             class: match action {
                 Action::Create => Class::Create,
-                Action::Update | Action::Wait => Class::Update,
+                Action::Update | Action::Wait | Action::Disown => Class::Update,
                 Action::Replace | Action::Recreate | Action::Retire => Class::Replace,
                 Action::Delete | Action::Vanish => kind.removal,
             },

@@ -120,6 +120,15 @@ impl KindInfo {
             timeout: Duration::from_secs(20 * 60),
         }
     }
+
+    pub fn is_leftover(&self) -> bool {
+        self.discovery == Discovery::Leftover
+    }
+
+    /// Deleting it only asks a controller to clean up, and a run goes on if none does.
+    pub fn is_optional(&self) -> bool {
+        self.is_leftover() && self.in_cluster
+    }
 }
 
 /// How the resources of a kind are found, and so what the record must remember.
@@ -135,6 +144,8 @@ pub enum Discovery {
     /// `FAMILY/`, which in a scope stands for all of ours in that family. The record keeps families.
     /// A resource is known by its name alone, so it can move to another address.
     Family,
+    /// By what others wrote on it, and only for a destroy. The record keeps nothing.
+    Leftover,
 }
 
 impl Discovery {

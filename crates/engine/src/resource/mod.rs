@@ -2,6 +2,7 @@
 
 mod fields;
 mod kind;
+mod leftover;
 pub mod marks;
 mod text;
 mod value;
@@ -10,6 +11,8 @@ pub use fields::Fields;
 pub(crate) use fields::{Field, Policy};
 pub(crate) use kind::Removal;
 pub use kind::{Discovery, Kind, KindInfo, Live, Output, Replacement, Scope, Status, Tags};
+pub(crate) use leftover::Swept;
+pub use leftover::{Leftover, Trace};
 pub use marks::Platform;
 pub(crate) use text::Outputs;
 pub use text::{Late, Text};

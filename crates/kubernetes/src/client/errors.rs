@@ -11,9 +11,25 @@ use kube::core::Status;
 use super::REQUEST_TIMEOUT;
 
 const PASSING: Outlook = Outlook::Transient(Duration::from_secs(60));
+/// A webhook's pod may still have its image to pull.
+const STARTING: Outlook = Outlook::Transient(Duration::from_secs(300));
+const CORRECT: &str = "Correct what Kubernetes names and run the command again.";
 
 pub(super) fn refusal(operation: &str, status: &Status) -> Failure {
+    let says = |text| status.message.contains(text);
     let (outlook, hint) = match status.code {
+        // A webhook chooses the code of its denial, and a field that the schema lacks is a 500.
+        _ if says("denied the request") || says("failed to create typed patch object") => {
+            (Outlook::Final, CORRECT)
+        }
+        500.. if says("failed calling webhook") || says("conversion webhook") => (
+            STARTING,
+            "Check the webhook's pods, or name what installs them in `after`, and run the command again.",
+        ),
+        // Admission says no with this code too: Pod Security, a quota, a policy.
+        403 if says("is forbidden: ") && !status.message.to_lowercase().contains("is forbidden: user ") => {
+            (Outlook::Final, CORRECT)
+        }
         // A new access entry, and then its policy, take some seconds to reach the API server.
         401 => (
             PASSING,
@@ -30,8 +46,8 @@ pub(super) fn refusal(operation: &str, status: &Status) -> Failure {
             "Something without this platform's marks is in the way. Remove it, or choose another name.",
         ),
         409 => (PASSING, "Something else keeps changing it. Run the command again."),
-        429 | 500.. => (PASSING, "The API server is overloaded or a webhook is down. Run the command again."),
-        _ => (Outlook::Final, "Correct what Kubernetes names and run the command again."),
+        429 | 500.. => (PASSING, "The API server is overloaded. Run the command again."),
+        _ => (Outlook::Final, CORRECT),
     };
     // A reply that is not Kubernetes's own, such as a proxy's, has a sentence for a reason.
     let is_reason = !status.reason.is_empty() && !status.reason.contains(' ');

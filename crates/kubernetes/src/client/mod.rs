@@ -3,19 +3,26 @@
 mod errors;
 mod proxy;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use eksact_engine::Result;
+use eksact_engine::{Failure, Result};
 use futures::future::BoxFuture;
 use kube::{Client, Config};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
+
+use crate::objects::catalog::Catalog;
 
 /// EKS accepts a token for 15 minutes.
 const TOKEN_LIFE: Duration = Duration::from_secs(4 * 60);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Also how long a step retries a silent API, so that it gives up within 30 seconds in all.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(14);
+/// Thousands of steps can be ready at once, and each request takes a connection.
+const MOST_REQUESTS: usize = 32;
+/// For how long one request's failure to get through answers for those that queued behind it.
+const OUTAGE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -36,6 +43,10 @@ pub trait ClusterSource: Send + Sync + 'static {
 pub struct Cluster {
     source: Box<dyn ClusterSource>,
     session: Mutex<Option<Session>>,
+    requests: Semaphore,
+    outage: Mutex<Option<(Instant, Failure)>>,
+    /// With the time at which reading it began.
+    pub(crate) catalog: Mutex<Option<(Instant, Arc<Catalog>)>>,
 }
 
 #[derive(Clone)]
@@ -47,7 +58,18 @@ struct Session {
 
 impl Cluster {
     pub fn new(source: impl ClusterSource) -> Cluster {
-        Cluster { source: Box::new(source), session: Mutex::new(None) }
+        Cluster {
+            source: Box::new(source),
+            session: Mutex::new(None),
+            requests: Semaphore::new(MOST_REQUESTS),
+            outage: Mutex::new(None),
+            catalog: Mutex::new(None),
+        }
+    }
+
+    /// For a program that connects by itself. None if the cluster does not exist.
+    pub(crate) async fn endpoint(&self) -> Result<Option<Endpoint>> {
+        self.source.endpoint().await
     }
 
     /// Sends a request. None if the cluster, or the object asked for, does not exist.
@@ -78,6 +100,11 @@ impl Cluster {
     where
         F: Future<Output = kube::Result<T>>,
     {
+        let _permit = self.requests.acquire().await;
+        if let Some((_, failure)) = self.outage.lock().await.as_ref().filter(|(at, _)| at.elapsed() < OUTAGE)
+        {
+            return Err(Failure { operation: Some(operation.to_owned()), ..failure.clone() });
+        }
         let mut may_renew = true;
         loop {
             let Some(Session { client, url, .. }) = self.session().await? else { return Ok(None) };
@@ -99,7 +126,10 @@ impl Cluster {
             self.forget_session().await;
             return match self.source.endpoint().await {
                 Ok(None) => Ok(None),
-                _ => Err(errors::unreachable(operation, &url, &cause)),
+                _ => {
+                    let failure = errors::unreachable(operation, &url, &cause);
+                    Err(self.outage.lock().await.insert((Instant::now(), failure)).1.clone())
+                }
             };
         }
     }

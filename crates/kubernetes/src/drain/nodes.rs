@@ -20,6 +20,8 @@ pub struct Node {
     pub name: String,
     /// The last part of its provider id.
     pub instance: String,
+    /// The kubelet's.
+    pub version: Option<String>,
     pub is_ready: bool,
     pub is_cordoned: bool,
     is_protected: bool,
@@ -44,6 +46,7 @@ impl Node {
                 .and_then(|it| it.provider_id.as_ref()?.rsplit('/').next())
                 .unwrap_or_default()
                 .into(),
+            version: node.status.as_ref().and_then(|it| Some(it.node_info.as_ref()?.kubelet_version.clone())),
             is_ready: conditions.any(|it| it.type_ == "Ready" && it.status == "True"),
             is_cordoned: spec.and_then(|it| it.unschedulable).unwrap_or_default(),
             is_protected: has(NO_SCALE_DOWN),

@@ -27,7 +27,23 @@ pub(super) fn taken_name(release: &Release) -> Failure {
 }
 
 /// Brings the release from whatever state it is in to the one that the file describes.
+///
+/// It retries by itself: a failed attempt changes the release, which the engine would take for a stranger's work.
 pub(super) async fn deploy(release: &Release, helm: &Helm, cx: &Context) -> Result<()> {
+    let start = Instant::now();
+    loop {
+        let Err(failure) = attempt(release, helm, cx).await else { return Ok(()) };
+        let waited = start.elapsed();
+        if !matches!(failure.outlook, Outlook::Transient(limit) if waited < limit) {
+            return Err(failure.outlook(Outlook::Final));
+        }
+        while start.elapsed() < waited + BETWEEN_ATTEMPTS.max(waited / 4) {
+            cx.pause(&failure.to_string()).await?;
+        }
+    }
+}
+
+async fn attempt(release: &Release, helm: &Helm, cx: &Context) -> Result<()> {
     let cluster = &*helm.cluster;
     let history = History::of(cluster, &release.namespace, &release.name).await?;
     let mut installed = None;
@@ -38,17 +54,13 @@ pub(super) async fn deploy(release: &Release, helm: &Helm, cx: &Context) -> Resu
             history.mark_failed(cluster).await?;
         }
         installed = Installed::read(cluster, history).await?;
+        if let Some((working, installed)) = history.last_working().zip(installed.as_ref()) {
+            history.forget(cluster, working, &installed.strayed).await?;
+        }
     }
 
     let call = command(release, helm, cx, history.as_ref(), installed.as_ref()).await?;
-    if let Err(failure) = call.run(Some(cx)).await {
-        let failure = explain(failure, release, installed.as_ref());
-        let since = Instant::now();
-        while failure.outlook != Outlook::Final && since.elapsed() < BETWEEN_ATTEMPTS {
-            cx.pause(&failure.message).await?;
-        }
-        return Err(failure);
-    }
+    call.run(Some(cx)).await.map_err(|failure| explain(failure, release, installed.as_ref()))?;
     match installed.filter(|installed| !installed.attempted.is_empty()) {
         Some(installed) => clear_leftovers(release, helm, installed.attempted).await,
         None => Ok(()),
@@ -103,6 +115,12 @@ async fn command(
 
 /// It waits for the objects to go, so that a load balancer is deleted while its controller still runs.
 pub(super) async fn uninstall(release: &Release, helm: &Helm) -> Result<()> {
+    let Some(history) = History::of(&helm.cluster, &release.namespace, &release.name).await? else {
+        return Ok(());
+    };
+    if let Some(installed) = release.installed() {
+        history.forget(&helm.cluster, &history.latest, &installed.strayed).await?;
+    }
     let call = with_timing(helm.call(&["uninstall"], release).await?, release, true);
     let result = call.switch("ignore-not-found", true).run(None).await;
     result.map_err(|failure| explain(failure, release, release.installed()))?;
@@ -123,9 +141,7 @@ async fn clear_leftovers(release: &Release, helm: &Helm, mut attempted: Objects)
     let current = manifest::objects(&contents.manifest, home)?;
     attempted.retain(|id, object| !current.contains_key(id) && manifest::is_disposable(object));
     for live in objects::read(cluster, &attempted, home).await?.into_iter().flatten() {
-        let owner = ["name", "namespace"]
-            .map(|key| manifest::annotation(&live.object, &format!("meta.helm.sh/release-{key}")));
-        if owner == [Some(release.name.as_str()), Some(home)] {
+        if live.is_of(&release.name, home) == Some(true) {
             live.delete(cluster).await?;
         }
     }

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use eksact_engine::{Change, Text, ToValue, Value};
+use eksact_engine::{Change, Text, ToValue, Value, marks};
 use serde_json::Value as Json;
 
 use super::manifest::{self, Objects};
 use super::observe::Installed;
-use super::path::{ItemKey, Path};
+use super::path::{ItemKey, Path, plain};
 use super::secrecy::Secrets;
 use crate::objects::ObjectName;
 
 const FIELD: &str = "objects";
 /// Beyond this many changed fields, they are counted by object. Beyond this many objects, those are.
 const MOST_LINES: usize = 20;
+const LONGEST_LINE: usize = 400;
+/// A new version of a chart changes these on every object, which would bury what else it does.
+const VERSION_LABELS: [&str; 3] =
+    ["labels.chart", "labels.\"helm.sh/chart\"", "labels.\"app.kubernetes.io/version\""];
 
 /// A place, and what it holds before and after.
 type Difference<'a> = (Path, &'a Json, &'a Json);
@@ -38,6 +42,7 @@ pub(super) fn changes(installed: &Installed, rendered: &Objects, secrets: &Secre
         found.retain(|(path, ..)| {
             !installed.taken.iter().any(|(of, taken)| *of == id.to_string() && taken.path == *path)
         });
+        found.retain(|(path, ..)| !VERSION_LABELS.iter().any(|label| path.to_string().ends_with(label)));
         changed.extend((!found.is_empty()).then_some((id, found)));
     }
     if changed.iter().map(|(_, found)| found.len()).sum::<usize>() <= MOST_LINES {
@@ -48,6 +53,11 @@ pub(super) fn changes(installed: &Installed, rendered: &Objects, secrets: &Secre
             let is_secret = manifest::is_secret(id) || secrets.are_in(old) || secrets.are_in(new);
             let show = |value: &Json| match is_secret && !value.is_null() {
                 true => Text::default().concealed().to_value(),
+                // Such as a certificate. In a text of several lines, a plan shows only those that differ.
+                false if plain(value).lines().any(|line| line.len() > LONGEST_LINE) => {
+                    format!("({} characters, {})", plain(value).len(), marks::digest(&plain(value)))
+                        .to_value()
+                }
                 false if value.is_boolean() => value.to_string().to_value(),
                 false => value.to_value(),
             };

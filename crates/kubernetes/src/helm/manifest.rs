@@ -1,6 +1,6 @@
 //! The objects that a chart renders to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -30,7 +30,7 @@ pub(super) fn is_secret(id: &ObjectName) -> bool {
 pub(super) fn objects(manifest: &str, home: &str) -> Result<Objects> {
     let mut objects = Objects::new();
     for document in documents(manifest) {
-        let mut document = parse(document)?;
+        let mut document = parse(document).or_else(|failure| outline(document).ok_or(failure))?;
         for object in members(&mut document) {
             if let Some(id) = name_of(object, home).filter(|_| annotation(object, "helm.sh/hook").is_none()) {
                 if is_secret(&id) {
@@ -64,6 +64,27 @@ pub(super) fn parse(document: &str) -> Result<Json> {
         let source = document.lines().find_map(|line| line.strip_prefix("# Source: "));
         Failure::new(format!("cannot read the YAML that {} renders", source.unwrap_or("the chart")))
     })
+}
+
+/// Only what names the object, for a document that Kubernetes' more lenient parser alone can read.
+pub(super) fn outline(document: &str) -> Option<Json> {
+    let mut is_wanted = false;
+    let lines = document.lines().filter(|line| {
+        if line.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            is_wanted = ["apiVersion:", "kind:", "metadata:"].iter().any(|key| line.starts_with(key));
+        }
+        is_wanted
+    });
+    parse(&Vec::from_iter(lines).join("\n")).ok().filter(Json::is_object)
+}
+
+/// The manifest less the documents that are one of these objects.
+pub(super) fn without(manifest: &str, objects: &BTreeSet<ObjectName>, home: &str) -> String {
+    let is_one = |text: &str| {
+        let name = parse(text).ok().or_else(|| outline(text)).and_then(|object| name_of(&object, home));
+        name.is_some_and(|name| objects.contains(&name))
+    };
+    documents(manifest).filter(|text| !is_one(text)).collect()
 }
 
 /// A document is one object, or a `List` of them.
@@ -121,6 +142,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_object_that_cannot_be_read_whole_still_counts() {
+        let claim = "apiVersion: v1\nspec:\n  a: [\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\n";
+        assert!(parse(claim).is_err());
+        assert!(objects(claim, "home").unwrap().values().map(holds_data).eq([true]));
+    }
 
     #[test]
     fn a_manifest_is_read_as_kubernetes_reads_it() {

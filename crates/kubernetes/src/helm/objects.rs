@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use eksact_engine::Result;
+use eksact_engine::{Result, marks};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value as Json, json};
 
-use super::manifest::Objects;
+use super::manifest::{Objects, annotation};
 use crate::Cluster;
 use crate::objects::ObjectName;
 use crate::objects::catalog::{Catalog, Served};
@@ -46,6 +46,15 @@ async fn get(cluster: &Cluster, served: Option<Served>, name: ObjectName) -> Res
 }
 
 impl Found {
+    /// Whether it belongs to this release, or to another or to a platform. None if it does not say.
+    pub fn is_of(&self, release: &str, home: &str) -> Option<bool> {
+        let says = |key: &str| annotation(&self.object, key);
+        if says(marks::PLATFORM).is_some() {
+            return Some(false);
+        }
+        Some(says("meta.helm.sh/release-name")? == release && says("meta.helm.sh/release-namespace")? == home)
+    }
+
     pub async fn delete(&self, cluster: &Cluster) -> Result<()> {
         self.served.delete(cluster, &self.name, json!({"uid": self.object["metadata"]["uid"]})).await
     }

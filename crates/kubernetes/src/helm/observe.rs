@@ -33,6 +33,8 @@ pub(super) struct Installed {
     pub objects: Objects,
     /// What failed attempts since then may have made besides.
     pub attempted: Objects,
+    /// What has passed to another release or to a platform's manifests. It is in none of the other fields.
+    pub strayed: BTreeSet<ObjectName>,
     /// What an uninstall deletes that holds data.
     pub at_stake: BTreeSet<String>,
     /// Each hand edit in words, by where it is.
@@ -57,6 +59,7 @@ impl Installed {
             secrets: Secrets::default(),
             objects: Objects::new(),
             attempted: Objects::new(),
+            strayed: BTreeSet::new(),
             at_stake: BTreeSet::new(),
             drift: BTreeMap::new(),
             taken: Vec::new(),
@@ -77,11 +80,11 @@ impl Installed {
         }
         installed.attempted.retain(|id, _| !installed.objects.contains_key(id));
         installed.secrets = Secrets::within(&secrets);
-        installed.compare(cluster, &history.namespace).await?;
+        installed.compare(cluster, &history.name, &history.namespace).await?;
         Ok(Some(installed))
     }
 
-    async fn compare(&mut self, cluster: &Cluster, home: &str) -> Result<()> {
+    async fn compare(&mut self, cluster: &Cluster, release: &str, home: &str) -> Result<()> {
         let (live, autoscaled) = tokio::try_join!(
             super::objects::read(cluster, &self.objects, home),
             autoscaled(cluster, &self.objects, home)
@@ -94,11 +97,19 @@ impl Installed {
                 }
                 continue;
             };
+            if live.is_of(release, home) == Some(false) {
+                self.strayed.insert(id.clone());
+                continue;
+            }
             let Comparison { edits, taken } = drift::compare(wanted, &live.object, autoscaled.contains(&id));
             self.taken.extend(taken.into_iter().map(|field| (id.to_string(), field)));
             self.drift.extend(
                 edits.iter().map(|edit| (format!("{id} {}", edit.path), describe(id, edit, &self.secrets))),
             );
+        }
+        for id in &self.strayed {
+            self.objects.remove(id);
+            self.at_stake.remove(&id.to_string());
         }
         // After a failed attempt, the objects are somewhere between two manifests.
         if self.status != DEPLOYED {

@@ -51,14 +51,17 @@ impl Orders {
     fn carry_out(mut self, rendered: &str) -> Result<String> {
         let mut output = String::new();
         for text in manifest::documents(rendered) {
-            let mut document = manifest::parse(text)?;
+            let (mut document, is_whole) = match manifest::parse(text) {
+                Ok(document) => (document, true),
+                Err(failure) => (manifest::outline(text).ok_or(failure)?, false),
+            };
             let mut has_changed = false;
             for object in manifest::members(&mut document) {
                 let Some(id) = manifest::name_of(object, &self.namespace).map(|it| it.to_string()) else {
                     continue;
                 };
                 self.must_stay.remove(&id);
-                for (_, Taken { path, live }) in self.taken.iter().filter(|(of, _)| *of == id) {
+                for (_, Taken { path, live }) in self.taken.iter().filter(|(of, _)| is_whole && *of == id) {
                     if let Some(value) = path.find(object).filter(|value| *value != live) {
                         (*value, has_changed) = (live.clone(), true);
                     }

@@ -55,7 +55,7 @@ fn refusal(address: &Address, failure: Failure) -> Refusal {
     Refusal {
         address: address.clone(),
         field: None,
-        message: Vec::from_iter(failure.to_string().split_whitespace()).join(" "),
+        message: one_line(&failure.to_string()),
         hint: failure.hint.unwrap_or_default(),
     }
 }
@@ -94,10 +94,10 @@ impl Preview<'_> {
                 if is_known && is_certain {
                     return Err(failure);
                 }
-                let first_line = failure.message.lines().next().unwrap_or_default();
+                let why = one_line(&failure.message);
                 add_reason(
                     step,
-                    format!("checked later, since it does not render before the other steps: {first_line}"),
+                    format!("checked later, since it does not render before the other steps: {why}"),
                 );
                 return Ok(());
             }
@@ -148,6 +148,10 @@ impl Preview<'_> {
             .operand(self.helm.tool.chart(&release.source).await?);
         manifest::objects(&call.run(None).await?, &release.namespace)
     }
+}
+
+fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
 fn add_reason(step: &mut Step, reason: String) {

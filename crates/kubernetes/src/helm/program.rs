@@ -185,6 +185,7 @@ fn complaint(said: &str) -> Option<String> {
     let start =
         said.match_indices("Error: ").find(|(at, _)| *at == 0 || said.as_bytes().get(at - 1) == Some(&b'\n'));
     let error = start.and_then(|(at, word)| said.get(at + word.len()..)).unwrap_or(said);
+    let error = error.trim_start_matches("INSTALLATION FAILED: ").trim_start_matches("UPGRADE FAILED: ");
     let is_chatter = |line: &&str| line.trim().is_empty() || CHATTER.iter().any(|it| line.starts_with(it));
     let lines = error
         .lines()

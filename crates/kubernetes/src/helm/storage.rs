@@ -1,6 +1,6 @@
 //! The Secrets in which helm keeps its releases, one for each revision.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,8 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 
-use super::labels;
+use super::{labels, manifest};
 use crate::Cluster;
+use crate::objects::ObjectName;
 
 pub(super) const DEPLOYED: &str = "deployed";
 pub(super) const FAILED: &str = "failed";
@@ -116,20 +117,45 @@ impl History {
 
     /// Lets helm go on from an unfinished revision. The label alone would not: helm reads the payload.
     pub async fn mark_failed(&self, cluster: &Cluster) -> Result<()> {
-        let Some(secret) = self.secret(cluster, &self.latest).await? else { return Ok(()) };
-        let mut release: Map<String, Json> = unpack(&secret)?;
-        if let Some(Json::Object(info)) = release.get_mut("info") {
-            info.insert("status".into(), FAILED.into());
-            info.insert("description".into(), format!("Interrupted while {}", self.latest.status).into());
-        }
+        let fail = |release: &mut Map<String, Json>| {
+            if let Some(Json::Object(info)) = release.get_mut("info") {
+                info.insert("status".into(), FAILED.into());
+                info.insert("description".into(), format!("Interrupted while {}", self.latest.status).into());
+            }
+        };
+        self.rewrite(cluster, &self.latest, json!({"status": FAILED}), fail).await
+    }
+
+    /// Takes objects out of a revision's manifest, since helm deletes by it and does not look at owners.
+    pub async fn forget(
+        &self,
+        cluster: &Cluster,
+        revision: &Revision,
+        objects: &BTreeSet<ObjectName>,
+    ) -> Result<()> {
+        let forget = |release: &mut Map<String, Json>| {
+            if let Some(Json::String(text)) = release.get_mut("manifest") {
+                *text = manifest::without(text, objects, &self.namespace);
+            }
+        };
+        if objects.is_empty() { Ok(()) } else { self.rewrite(cluster, revision, json!({}), forget).await }
+    }
+
+    async fn rewrite(
+        &self,
+        cluster: &Cluster,
+        revision: &Revision,
+        labels: Json,
+        change: impl FnOnce(&mut Map<String, Json>),
+    ) -> Result<()> {
+        let Some(secret) = self.secret(cluster, revision).await? else { return Ok(()) };
+        let mut release = unpack(&secret)?;
+        change(&mut release);
         let payload =
             pack(&Json::Object(release)).map_err(|error| unreadable(&secret, &error.to_string()))?;
-        let metadata = json!({"resourceVersion": secret.resource_version(), "labels": {"status": FAILED}});
-        self.patch(
-            cluster,
-            json!({"metadata": metadata, "data": {"release": BASE64_STANDARD.encode(payload)}}),
-        )
-        .await
+        let metadata = json!({"resourceVersion": secret.resource_version(), "labels": labels});
+        let patch = json!({"metadata": metadata, "data": {"release": BASE64_STANDARD.encode(payload)}});
+        self.patch(cluster, revision, patch).await
     }
 
     pub async fn set_marks(&self, cluster: &Cluster, marks: &Tags) -> Result<()> {
@@ -138,7 +164,7 @@ impl History {
             labels::stale(&self.latest.labels, &new).into_iter().map(|key| (key.clone(), Json::Null));
         let labels: Map<_, _> =
             removed.chain(new.into_iter().map(|(key, value)| (key, value.into()))).collect();
-        self.patch(cluster, json!({"metadata": {"labels": labels}})).await
+        self.patch(cluster, &self.latest, json!({"metadata": {"labels": labels}})).await
     }
 
     async fn secret(&self, cluster: &Cluster, revision: &Revision) -> Result<Option<Secret>> {
@@ -148,11 +174,11 @@ impl History {
         cluster.maybe("get secrets", request).await
     }
 
-    async fn patch(&self, cluster: &Cluster, patch: Json) -> Result<()> {
+    async fn patch(&self, cluster: &Cluster, revision: &Revision, patch: Json) -> Result<()> {
         let (params, patch) = (&PatchParams::default(), &Patch::Merge(patch));
         let request = |client| async move {
             let secrets = Api::<Secret>::namespaced(client, &self.namespace);
-            secrets.patch_metadata(&self.latest.secret, params, patch).await
+            secrets.patch_metadata(&revision.secret, params, patch).await
         };
         cluster.call("patch secrets", request).await.map(drop)
     }

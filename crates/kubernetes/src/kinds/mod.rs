@@ -11,10 +11,11 @@ use std::time::Duration;
 pub use account_access::AccountAccess;
 use eksact_engine::{Discovery, KindInfo, Replacement};
 pub use namespace::Namespace;
+pub(crate) use object::{MANAGER, MARKED_NAME, annotation_changes, check_owner};
 pub use storage_class::StorageClass;
 
 /// AWS's kinds are given by their stored names, as this crate does without the SDK.
-const fn in_cluster(name: &'static str, noun: &'static str) -> KindInfo {
+pub(crate) const fn in_cluster(name: &'static str, noun: &'static str) -> KindInfo {
     KindInfo {
         replacement: Replacement::DeleteFirst,
         inside: &["cluster"],

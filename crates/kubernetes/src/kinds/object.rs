@@ -12,10 +12,10 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::Cluster;
 
-pub(super) const MANAGER: &str = "eksact";
+pub(crate) const MANAGER: &str = "eksact";
 /// The name of the object that the marks were written on. Copying a manifest copies annotations,
 /// and this tells the copy from the original. Part of the stored format.
-const MARKED_NAME: &str = "eksact/object";
+pub(crate) const MARKED_NAME: &str = "eksact/object";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const UID: &str = "uid";
 const PAGE: u32 = 500;
@@ -92,9 +92,13 @@ pub(super) async fn retag<K: Object>(
     set: Tags,
     remove: Vec<String>,
 ) -> Result<()> {
+    patch_metadata(cluster, live, "annotations", annotation_changes(set, remove)).await
+}
+
+/// As a merge patch spells them.
+pub(crate) fn annotation_changes(set: Tags, remove: Vec<String>) -> Map<String, Json> {
     let set = set.into_iter().map(|(key, value)| (key, Json::String(value)));
-    let entries = set.chain(remove.into_iter().map(|key| (key, Json::Null))).collect();
-    patch_metadata(cluster, live, "annotations", entries).await
+    set.chain(remove.into_iter().map(|key| (key, Json::Null))).collect()
 }
 
 /// Reads the owner again, and deletes only the very version that was read.
@@ -108,7 +112,7 @@ pub(super) async fn delete<K: Object>(cluster: &Cluster, live: &Live<K>) -> Resu
     cluster.maybe(&operation::<K>("delete"), request).await.map(drop)
 }
 
-pub(super) fn check_owner(now: &Tags, planned: &Tags) -> Result<()> {
+pub(crate) fn check_owner(now: &Tags, planned: &Tags) -> Result<()> {
     let is_kept = |mark: &str| now.contains_key(mark) && now.get(mark) == planned.get(mark);
     if is_kept(marks::PLATFORM) && is_kept(marks::ADDRESS) {
         return Ok(());

@@ -22,7 +22,7 @@ struct Tenant(Registry);
 impl Tenant {
     fn of(server: &Server, name: &str) -> Self {
         let registry = Registry::new(Platform { name: name.into(), region: "here".into() });
-        Self(register(registry, &Arc::new(Cluster::new(server.clone()))))
+        Self(register(registry, &Arc::new(Cluster::new(server.clone())), &Arc::default()))
     }
 
     async fn plan(&self, file: impl Fn(&mut Graph)) -> Plan {

@@ -117,6 +117,7 @@ impl State {
             ("GET", _) if path.ends_with("/namespaces") || path.ends_with("/storageclasses") => {
                 self.page(uri)
             }
+            ("GET", _) if path == "/api" || path == "/apis" => (200, json!({ "items": [] })),
             ("POST", Some(_)) => refusal(409, "AlreadyExists"),
             ("POST", None) => (201, self.put(&path, body)),
             (_, None) => refusal(404, "NotFound"),

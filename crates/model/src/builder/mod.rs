@@ -15,6 +15,7 @@ use eksact_spec::document::{KeyPath, Problem};
 pub use given::Identity;
 pub use references::set_default;
 
+use crate::contents::order::After;
 use crate::order::Parts;
 use crate::{Group, Inputs, Phase};
 
@@ -118,6 +119,13 @@ impl<'a> Builder<'a> {
     pub fn labelled(&self, address: &Address, mut tags: Tags) -> Tags {
         tags.entry("Name".into()).or_insert_with(|| self.platform.label(address).into());
         tags
+    }
+
+    /// Makes all within `root` wait for what the `after` of the block at `at` names.
+    pub fn after(&mut self, at: &KeyPath, root: &Address, targets: &[String]) {
+        if !targets.is_empty() {
+            self.parts.afters.push(After { at: at.clone(), root: root.clone(), targets: targets.to_vec() });
+        }
     }
 
     pub fn output(&mut self, name: impl Into<String>, value: impl Into<Text>) {

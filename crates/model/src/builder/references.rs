@@ -89,6 +89,23 @@ impl Builder<'_> {
         }
     }
 
+    pub fn texts<K: AsRef<str>>(&mut self, at: &KeyPath, map: &BTreeMap<K, document::Text>) -> Tags {
+        map.iter().map(|(key, value)| (key.as_ref().to_owned(), self.text(&at.key(key), value))).collect()
+    }
+
+    /// A value, or each of a list of values, as text.
+    pub fn scalars(&mut self, at: &KeyPath, data: &Data) -> Vec<Text> {
+        match data {
+            Data::Bool(flag) => vec![flag.to_string().into()],
+            Data::Number(number) => vec![number.to_string().into()],
+            Data::Text(text) => vec![self.text(at, text)],
+            Data::List(items) => {
+                self.each::<_, _, Vec<_>>(at, items, |b, at, it| Some(b.scalars(at, it))).concat()
+            }
+            Data::Null | Data::Map(_) => Vec::new(),
+        }
+    }
+
     pub fn entries_of<'d>(
         &mut self,
         at: &KeyPath,

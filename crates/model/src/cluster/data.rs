@@ -27,6 +27,7 @@ pub fn add_logs(b: &mut Builder) -> (BTreeSet<String>, Option<Address>) {
         name: LogGroup::name_for(&b.file.cluster_name().to_owned().into()),
         retention_days: Some(logs.retention_days.unwrap_or(90).into()).filter(|days| *days > 0),
         key: logs.kms_key.as_ref().and_then(|key| b.key(&"cluster.logs.kmsKey".into(), key)).map(Late::new),
+        is_untouched: false,
     };
     b.output("cluster.logGroup", &group.name);
     let added = b.add(&super::address().join("logs"), group);

@@ -3,5 +3,6 @@
 pub mod access;
 pub mod creator;
 mod lockout;
+pub mod pods;
 pub mod roles;
 pub mod workloads;

@@ -1,5 +1,7 @@
 //! How pods come by a role: EKS Pod Identity, or IRSA through the cluster's OIDC provider.
 
+use eksact_aws::Arn;
+use eksact_aws::eks::PodIdentity;
 use eksact_aws::iam::{OidcProvider, Statement};
 use eksact_engine::{Address, Late, Text};
 use eksact_spec::document::KeyPath;
@@ -41,6 +43,26 @@ pub fn trust(b: &Builder, cluster: &Handle, via: Via, namespace: &str, service_a
             )
             .when("StringEquals", cluster.issuer.clone().then(":aud"), [AUDIENCE]),
     }
+}
+
+/// Makes EKS hand `role` to the service account, or orders the role within `root` after the OIDC provider.
+pub fn bind(
+    b: &mut Builder,
+    cluster: &Handle,
+    root: &Address,
+    via: Via,
+    namespace: &str,
+    service_account: &str,
+    role: Late<Arn>,
+) {
+    if via == Via::Irsa {
+        return b.parts.irsa_roles.push(root.join("role"));
+    }
+    let (namespace, service_account) = (namespace.into(), service_account.into());
+    b.add(
+        &root.join("podIdentity"),
+        PodIdentity { cluster: cluster.name.clone(), namespace, service_account, role },
+    );
 }
 
 fn provider_arn(b: &Builder, cluster: &Handle) -> Text {

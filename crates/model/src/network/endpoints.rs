@@ -86,5 +86,6 @@ fn needed(b: &Builder) -> BTreeSet<&'static str> {
     let mut services = BTreeSet::from(["ec2", "ecr.api", "ecr.dkr", "s3", "sts"]);
     services.extend((b.uses_pod_identity || file.auto_mode.is_some()).then_some("eks-auth"));
     services.extend(file.karpenter.iter().flat_map(|_| ["eks", "sqs", "ssm"]));
+    services.extend(file.autoscaler.iter().flat_map(|_| ["autoscaling", "eks"]));
     services
 }

@@ -33,16 +33,20 @@ fn tier_address(tier: Tier) -> Address {
 
 pub fn slots(b: &mut Builder, cluster_zones: &BTreeSet<String>) -> Vec<Slot> {
     let live = live_slots(b);
-    let zones = choose_zones(b, &live, cluster_zones);
+    arrange(b, &live, cluster_zones)
+}
+
+fn arrange(b: &mut Builder, live: &[Slot], cluster_zones: &BTreeSet<String>) -> Vec<Slot> {
+    let zones = choose_zones(b, live, cluster_zones);
     let mut slots = Vec::new();
     // Listed ranges first, so that computed ones can avoid them.
     for tier in Tier::BOTH {
         if let Some(ranges) = listed(b, tier) {
-            place(b, tier, ranges, &zones, &live, &mut slots);
+            place(b, tier, ranges, &zones, live, &mut slots);
         }
     }
     for tier in Tier::BOTH.into_iter().filter(|tier| listed(b, *tier).is_none()).collect::<Vec<_>>() {
-        compute(b, tier, &zones, &live, &mut slots);
+        compute(b, tier, &zones, live, &mut slots);
     }
     slots.sort_by(|a, b| (a.tier, &a.key).cmp(&(b.tier, &b.key)));
     slots
@@ -187,3 +191,6 @@ fn compute(b: &mut Builder, tier: Tier, zones: &[Zone], live: &[Slot], slots: &m
         }
     }
 }
+
+#[cfg(test)]
+mod properties;

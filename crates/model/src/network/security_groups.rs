@@ -94,7 +94,11 @@ fn add_group(
     description: Option<String>,
     allows_all_egress: bool,
 ) -> Late<SecurityGroupId> {
-    let description = description.unwrap_or_else(|| format!("{purpose} of {}", b.file.name));
+    // A description cannot change, so a renamed group keeps the one that was made from its first key.
+    let ending = format!(" of {}", b.file.name);
+    let live = b.inventory.get::<SecurityGroup>(address).map(|live| live.config.description.clone());
+    let generated = live.filter(|text| text.strip_suffix(&ending).is_some_and(|key| !key.contains(' ')));
+    let description = description.or(generated).unwrap_or_else(|| format!("{purpose}{ending}"));
     let group = SecurityGroup {
         name: b.name(address, purpose),
         vpc: network.vpc.clone(),
@@ -157,7 +161,8 @@ pub fn peers(
     groups: &[document::Text],
 ) -> Vec<NamedPeer> {
     let ranges: Vec<String> = b.each(&at.key("cidrs"), cidrs, Builder::address_range);
-    let groups: Vec<_> = b.each(&at.key("securityGroups"), groups, |b, at, text| find(b, network, at, text));
+    let groups: Vec<_> =
+        b.each(&at.key("securityGroups"), groups, |b, at, text| find(b, network, at, text, true));
     let ranges = ranges.into_iter().map(|range| (range.clone(), Peer::Cidr(range)));
     ranges.chain(groups.into_iter().map(|(name, id)| (name, Peer::Group(id)))).collect()
 }
@@ -168,22 +173,24 @@ pub fn find_all<C: FromIterator<Late<SecurityGroupId>>>(
     at: &KeyPath,
     names: &[document::Text],
 ) -> C {
-    b.each(&at.key("securityGroups"), names, |b, at, text| Some(find(b, network, at, text)?.1))
+    b.each(&at.key("securityGroups"), names, |b, at, text| Some(find(b, network, at, text, false)?.1))
 }
 
 /// A group's id, and a name for it that is known before it exists and does not depend on spelling.
+/// The peer of a rule may be in another VPC or account, where its id cannot be looked up.
 fn find(
     b: &mut Builder,
     network: &Network,
     at: &KeyPath,
     text: &document::Text,
+    is_peer: bool,
 ) -> Option<(String, Late<SecurityGroupId>)> {
     let name = b.known(at, text)?;
     if name == "cluster" {
         return Some((name, cluster::security_group(b)));
     } else if b.file.security_groups.keys().any(|key| key.as_str() == name) {
         return Some((name.clone(), Ref::<SecurityGroup>::to(address(&name)).id()));
-    } else if name.starts_with("sg-") {
+    } else if is_peer && name.starts_with("sg-") {
         return Some((name.clone(), Late::new(name)));
     }
     let none = Vec::new();

@@ -71,6 +71,13 @@ pub struct Problem {
     on_key: bool,
 }
 
+/// In one line, without the file's text.
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.at, self.message)
+    }
+}
+
 impl Problem {
     /// A path that the file omits is reported at its nearest ancestor.
     pub fn new(at: impl Into<KeyPath>, message: impl Into<String>) -> Problem {

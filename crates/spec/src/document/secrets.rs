@@ -23,7 +23,7 @@ pub fn within(node: &Node) -> Vec<String> {
     found.into_iter().map(str::to_owned).collect()
 }
 
-/// Breaks each value beneath `path` that is spelt out in full, so that it is neither shown nor loaded.
+/// Breaks each value beneath `path` that may spell a secret out, so that it is neither shown nor loaded.
 pub fn withhold(node: &mut Node, path: &[Step]) {
     match (&mut node.value, path) {
         (Value::Map(map), [Step::Key(key), rest @ ..]) => {
@@ -33,9 +33,17 @@ pub fn withhold(node: &mut Node, path: &[Step]) {
             items.get_mut(*index).into_iter().for_each(|item| withhold(item, rest));
         }
         (Value::Map(map), []) => map.values_mut().for_each(|entry| withhold(&mut entry.value, path)),
-        (Value::Scalar(scalar), []) if scalar.literal().is_some() => node.value = Value::Broken(Vec::new()),
+        (Value::Scalar(scalar), []) if may_spell_secret(&scalar.pieces) => {
+            node.value = Value::Broken(Vec::new())
+        }
         _ => {}
     }
+}
+
+/// Text around an `env` reference is taken for its frame.
+fn may_spell_secret(pieces: &[Piece]) -> bool {
+    pieces.iter().any(|piece| matches!(piece, Piece::Literal(_)))
+        && !pieces.iter().any(|piece| matches!(piece, Piece::Secret { .. }))
 }
 
 fn own(node: &Node) -> impl Iterator<Item = &str> {

@@ -55,6 +55,22 @@ impl Text {
     }
 }
 
+impl Data {
+    /// Null where there is no such entry.
+    pub fn get(&self, key: &str) -> &Data {
+        if let Data::Map(map) = self { map.get(key).unwrap_or(&Data::Null) } else { &Data::Null }
+    }
+
+    /// Nothing, unless it is a map.
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &Data)> {
+        if let Data::Map(map) = self { Some(map) } else { None }.into_iter().flatten()
+    }
+
+    pub fn as_literal(&self) -> Option<&str> {
+        if let Data::Text(text) = self { text.as_literal() } else { None }
+    }
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Text {
         Text(if text.is_empty() { Vec::new() } else { vec![Part::Literal(text.to_owned())] })

@@ -19,18 +19,26 @@ macro_rules! choices {
 }
 
 mod access;
+mod charts;
 pub(crate) mod checks;
 mod cluster;
+mod contents;
+mod identities;
 mod network;
 mod nodes;
+mod renames;
 mod workloads;
 
 use std::collections::BTreeMap;
 
 pub use access::*;
+pub use charts::*;
 pub use cluster::*;
+pub use contents::*;
+pub use identities::*;
 pub use network::*;
 pub use nodes::*;
+pub use renames::Rename;
 pub use workloads::*;
 
 use crate::document::Text;
@@ -75,6 +83,8 @@ blocks! {
         /// Groups of EC2 nodes, managed or self-managed.
         #[serde(default)]
         pub node_groups: BTreeMap<Key, NodeGroup>,
+        /// Drains the self-managed nodes that a schedule, an alarm or a spot interruption ends.
+        pub termination_handler: Option<TerminationHandler>,
         /// Pods that run on Fargate.
         #[serde(default)]
         pub fargate_profiles: BTreeMap<Key, FargateProfile>,
@@ -88,6 +98,23 @@ blocks! {
         /// Kubernetes namespaces. Deleting one is data loss.
         #[serde(default)]
         pub namespaces: BTreeMap<DnsLabel, Namespace>,
+        /// IAM roles for pods, each with its service account.
+        #[serde(default)]
+        pub identities: BTreeMap<DnsLabel, Identity>,
+        /// Rights in the cluster, for the groups and users that `access` gives to callers.
+        #[serde(default)]
+        pub rbac: BTreeMap<DnsLabel, Binding>,
+        /// Config maps.
+        #[serde(default)]
+        pub config_maps: BTreeMap<DnsLabel, ConfigMap>,
+        /// Sets of any Kubernetes objects. Those that leave the file are deleted.
+        #[serde(default)]
+        pub manifests: BTreeMap<DnsLabel, Manifests>,
+        /// Cluster Autoscaler, for every node group that has no `scaleOnCpu`.
+        pub autoscaler: Option<Autoscaler>,
+        /// Helm releases.
+        #[serde(default)]
+        pub charts: BTreeMap<DnsLabel, Chart>,
     }
 
     #[derive(Default)]
@@ -98,6 +125,10 @@ blocks! {
         pub node_groups: Option<Seconds>,
         /// For an add-on. Default: 20m.
         pub addons: Option<Seconds>,
+        /// For a Kubernetes object to become ready, or to go. Default: 10m.
+        pub manifests: Option<Seconds>,
+        /// How long a destroy waits for controllers to remove their load balancers, and then for Karpenter, before it sweeps what they left. Default: 5m.
+        pub controllers: Option<Seconds>,
     }
 
     #[derive(Default)]

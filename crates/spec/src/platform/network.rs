@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::Tags;
 use crate::document::Text;
 use crate::values::{
-    Cidr, Description, ListOr, ParameterName, Ports, Protocol, ScalarOr, ServiceName, SubnetId, VpcId,
+    Cidr, Description, Key, ListOr, ParameterName, Ports, Protocol, ScalarOr, ServiceName, SubnetId, VpcId,
 };
 
 /// `private`, `public` or `all`; or subnets by id, CIDR, `Name` tag, or tier and zone.
@@ -72,6 +72,8 @@ blocks! {
         pub ingress: Vec<Rule>,
         /// What may go out. Default: everything.
         pub egress: Option<Vec<Rule>>,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied.
+        pub renamed_from: Option<Key>,
     }
 
     pub struct Rule {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::SubnetChoice;
 use crate::document::{Data, Text};
-use crate::values::{DnsLabel, LabelKey, LabelValue};
+use crate::values::{DnsLabel, Key};
 
 blocks! {
     #[derive(Default)]
@@ -37,6 +37,8 @@ blocks! {
         /// More policies for the role that eksact makes, by name or ARN.
         #[serde(default)]
         pub iam_policies: Vec<Text>,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied.
+        pub renamed_from: Option<Key>,
     }
 
     pub struct Selector {
@@ -70,17 +72,6 @@ blocks! {
         #[serde(default)]
         pub iam_policies: Vec<Text>,
     }
-
-    pub struct Namespace {
-        /// Labels. Those that others add are kept.
-        #[serde(default)]
-        pub labels: BTreeMap<LabelKey, LabelValue>,
-        /// Annotations. Those that others add are kept.
-        #[serde(default)]
-        pub annotations: BTreeMap<LabelKey, Text>,
-        /// The Pod Security level to enforce.
-        pub pod_security: Option<PodSecurity>,
-    }
 }
 
 choices! {
@@ -98,12 +89,6 @@ choices! {
     pub enum NodePool {
         GeneralPurpose,
         System,
-    }
-
-    pub enum PodSecurity {
-        Privileged,
-        Baseline,
-        Restricted,
     }
 }
 

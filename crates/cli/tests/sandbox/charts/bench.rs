@@ -25,6 +25,8 @@ impl Bench {
         for name in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG"] {
             rig.set(name, folder.join(name));
         }
+        // A killed run leaves its downloads.
+        rig.set("TMPDIR", &folder);
         let inherited = std::env::split_paths(&rig.env["PATH"]);
         let search_path = std::env::join_paths([folder.join("bin")].into_iter().chain(inherited)).unwrap();
         rig.set("PATH", search_path);

@@ -1,6 +1,6 @@
 //! Where charts and helm come from, and what is known of them before the first write.
 
-use super::bench::{Bench, PLATFORM, container, write_script};
+use super::bench::{Bench, PLATFORM, config_map, container, write_script};
 use super::server::{self, PASSWORD, USER};
 use crate::support::{Rig, Workspace, eventually};
 
@@ -66,6 +66,28 @@ charts:
     bench.converge("--allow data-loss");
     assert_eq!(bench.names("persistentvolumes"), ["folder"], "the chart says to keep it");
     eventually("the claim is gone", || bench.names("persistentvolumeclaims").is_empty());
+
+    what_has_passed_to_another_release_stays(&bench);
+}
+
+fn what_has_passed_to_another_release_stays(bench: &Bench) {
+    let declare = |key: &str, keys: &str| {
+        bench.declare(&format!("namespaces: {{apps: {{}}}}\ncharts: {{{key}: {{path: app, {keys}}}}}"))
+    };
+    declare("folder", &format!("values: {{extra: [{}, {}]}}", config_map("dropped"), config_map("left")));
+    bench.run("apply --yes --allow delete").succeeds();
+    bench.kubectl("annotate configmap dropped meta.helm.sh/release-name=other --overwrite").succeeds();
+    let last = format!("name: folder, values: {{extra: [{}]}}", config_map("left"));
+    declare("renamed", &format!("{last}, renamedFrom: folder"));
+    let revisions = bench.history("folder").len();
+    bench.converge("");
+    assert_eq!(bench.history("folder").len(), revisions + 1, "a new key is no new release");
+
+    bench.kubectl("annotate configmap left meta.helm.sh/release-name=other --overwrite").succeeds();
+    bench.declare("namespaces: {apps: {}}");
+    bench.converge("--allow charts.renamed");
+    assert_eq!((bench.releases().len(), bench.names("deployments").len()), (0, 0));
+    bench.kubectl("get configmap dropped left").succeeds();
 }
 
 #[test]

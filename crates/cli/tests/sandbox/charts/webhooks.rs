@@ -20,33 +20,48 @@ pub fn webhook(bench: &Workspace) -> (Running, String) {
     )
 }
 
-#[test]
-fn a_starting_webhook_is_waited_for_and_its_denial_is_final() {
-    let bench = Bench::on(Rig::shared());
-    let (mut server, values) = webhook(&bench);
-    let widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}, spec: {size: 1}}";
-    let declare = |more: &str| {
-        bench.declare(&format!(
-            "manifests: {{widget: {{objects: [{widget}], after: [charts.operator]}}}}\n\
-             charts:\n  operator: {{path: operator, values: {values}}}\n  web: {{path: app, after: [charts.operator]}}\n{more}"
-        ));
-    };
-    declare("");
-    bench.run("plan").succeeds().says("Widget");
+fn declare(bench: &Bench, webhook: &str, web: &str, more: &str) {
+    bench.declare(&format!(
+        "manifests:
+  widget: {{objects: [{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: one}}, spec: {{size: 1}}}}]}}
+charts:
+  operator: {{path: operator, values: {webhook}}}
+  web: {{path: app, after: [charts.operator], values: {{{web}}}}}
+  {more}"
+    ));
+}
 
+/// Starts the webhook only once helm has failed for want of it.
+fn apply_with_late(bench: &Bench, server: &mut Running, operation: &str) {
     let mut apply = bench.start("apply --yes");
-    apply.await_output("helm install failed");
+    apply.await_output(&format!("helm {operation} failed"));
     server.type_line("serve");
     apply.finish().succeeds().says("failed calling webhook");
     assert_eq!(
         bench.releases(),
         ["default/operator operator-1.0.0 deployed", "default/web app-1.0.0 deployed"]
     );
+    bench.assert_quiet();
+}
+
+#[test]
+fn a_starting_webhook_is_waited_for_and_its_denial_is_final() {
+    let bench = Bench::on(Rig::shared());
+    let (mut first, values) = webhook(&bench);
+    declare(&bench, &values, "", "");
+    bench.run("plan").succeeds().says("checked later");
+    apply_with_late(&bench, &mut first, "install");
     assert_eq!(bench.get("widget one")["spec"]["size"], 1);
     assert!(bench.names("configmaps").contains(&"web-installed".into()));
-    bench.assert_quiet();
 
-    declare("  forbidden: {path: app}");
+    let (mut second, values) = webhook(&bench);
+    let service =
+        "extra: [{apiVersion: v1, kind: Service, metadata: {name: more}, spec: {ports: [{port: 1}]}}]";
+    declare(&bench, &values, service, "");
+    apply_with_late(&bench, &mut second, "upgrade");
+    assert!(bench.names("services").contains(&"more".into()));
+
+    declare(&bench, &values, service, "forbidden: {path: app}");
     bench.run("apply --yes").fails().says("denied the request: not that name");
     assert_eq!(bench.history("forbidden"), ["failed"]);
 }

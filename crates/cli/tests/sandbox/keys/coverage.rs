@@ -37,11 +37,12 @@ fn covers(row: &Row, path: &str) -> bool {
 fn every_key_is_set_changed_and_removed_by_some_test() {
     let rows = Vec::from_iter(TABLES.iter().flat_map(|name| Table::load(name).rows));
     let keys = eksact_spec::keys();
-    let is_covered = |path: &str| effects::KEYS.contains(&path) || rows.iter().any(|row| covers(row, path));
+    let by_name = [effects::KEYS, &crate::renaming::KEYS, &crate::charts::KEYS, &crate::contents::KEYS].concat();
+    let is_covered = |path: &str| by_name.contains(&path) || rows.iter().any(|row| covers(row, path));
     // A block is covered by the keys in it.
     let untested = keys.iter().filter(|key| !key.is_block && !is_covered(&key.path));
     assert_eq!(Vec::from_iter(untested.map(|key| key.path.as_str())), [""; 0], "these keys have no test");
-    let unknown = effects::KEYS.iter().copied().filter(|path| keys.iter().all(|key| key.path != *path));
+    let unknown = by_name.iter().copied().filter(|path| keys.iter().all(|key| key.path != *path));
     assert_eq!(Vec::from_iter(unknown), [""; 0], "these are no keys");
 }
 

@@ -16,6 +16,8 @@ pub const KEYS: &[&str] = &[
     "cluster.existing",
     "cluster.encryption.deletionWindowDays",
     "addons.*.onConflict",
+    // `teardown`
+    "timeouts.controllers",
     // `day_two`
     "cluster.ignoreInsights",
     "nodeGroups.*.surge",

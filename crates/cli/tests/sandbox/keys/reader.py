@@ -132,6 +132,15 @@ def role_at(address: str) -> Any:
 
 
 @offered
+def statements(address: str) -> list[Any]:
+    """Those of a role's inline policies."""
+    name = {"RoleName": role_at(address)["RoleName"]}
+    names = aws("iam", "list_role_policies", name)["PolicyNames"]
+    policies = [aws("iam", "get_role_policy", {**name, "PolicyName": it}) for it in names]
+    return [statement for it in policies for statement in it["PolicyDocument"]["Statement"]]
+
+
+@offered
 def cluster() -> Any:
     return aws("eks", "describe_cluster", {"name": PLATFORM})["cluster"]
 

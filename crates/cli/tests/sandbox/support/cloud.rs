@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::poll;
 
 /// Service, operation and the key of the list in its reply, for every sort of thing that eksact or EKS makes.
-const LISTINGS: [(&str, &str, &str); 23] = [
+const LISTINGS: [(&str, &str, &str); 26] = [
     ("ec2", "describe_vpcs", "Vpcs"),
     ("ec2", "describe_subnets", "Subnets"),
     ("ec2", "describe_internet_gateways", "InternetGateways"),
@@ -24,6 +24,9 @@ const LISTINGS: [(&str, &str, &str); 23] = [
     ("ec2", "describe_instances", "Reservations"),
     ("ec2", "describe_volumes", "Volumes"),
     ("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups"),
+    ("elb", "describe_load_balancers", "LoadBalancerDescriptions"),
+    ("elbv2", "describe_load_balancers", "LoadBalancers"),
+    ("elbv2", "describe_target_groups", "TargetGroups"),
     ("eks", "list_clusters", "clusters"),
     ("iam", "list_roles", "Roles"),
     ("iam", "list_instance_profiles", "InstanceProfiles"),
@@ -124,7 +127,7 @@ impl Cloud {
     }
 
     /// Frees the machine of this region's control planes. Never panics, since it runs while tests unwind.
-    pub(super) fn stop_clusters(&self) {
+    pub fn stop_clusters(&self) {
         let children = [
             ("list_nodegroups", "nodegroups", "delete_nodegroup", "nodegroupName"),
             ("list_fargate_profiles", "fargateProfileNames", "delete_fargate_profile", "fargateProfileName"),

@@ -9,6 +9,7 @@
 //! Whatever it starts is stopped when it ends, pass or fail.
 
 mod cloud;
+mod detour;
 mod process;
 mod rig;
 mod sandbox;
@@ -18,12 +19,16 @@ mod workspace;
 use std::time::{Duration, Instant};
 
 pub use cloud::{Cloud, each, tags, text};
+pub use detour::Detour;
 pub use process::{Finished, Running};
 pub use rig::Rig;
 pub use workspace::Workspace;
 
 /// The region that examples name and the sandbox furnishes.
 pub const HOME_REGION: &str = "us-west-2";
+
+/// The folder of a chart with one Deployment, named after its release.
+pub const APP_CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sandbox/charts/fixtures/app");
 
 /// Only there so that a hang becomes a failure. No test may depend on how long anything takes.
 const PATIENCE: Duration = Duration::from_secs(300);

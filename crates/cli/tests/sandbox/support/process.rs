@@ -54,7 +54,7 @@ impl Running {
         self.so_far()
     }
 
-    fn so_far(&mut self) -> Finished {
+    pub fn so_far(&mut self) -> Finished {
         let code = self.child.try_wait().unwrap().and_then(|status| status.code());
         let read =
             |name| String::from_utf8_lossy(&std::fs::read(self.folder.join(name)).unwrap()).into_owned();

@@ -63,7 +63,8 @@ fn a_mistake_in_a_named_file_is_shown_at_its_own_line() {
 
 #[test]
 fn what_is_withheld_is_neither_rendered_nor_loaded() {
-    let mut document = input("values: [{a: hunter2, b: '${{ env.B }}'}, shown]").env("B", "b").document();
+    let mut document =
+        input("values: [{a: 'hunter2@${{ account }}', b: '${{ env.B }}'}, shown]").env("B", "b").document();
     document.withhold([KeyPath::from("values").index(0)]);
     let rendered = document.render();
     assert_eq!(rendered, "values:\n  - a: !withheld\n    b: ${{ env.B }}\n  - shown\n");

@@ -2,9 +2,13 @@
 //! have no effect, and AWS's limits.
 
 mod access;
+mod charts;
 mod cluster;
+mod contents;
+mod identities;
 mod network;
 mod nodes;
+mod renames;
 mod scaling;
 mod workloads;
 
@@ -30,6 +34,10 @@ pub fn all(file: &PlatformFile) -> Vec<Problem> {
     access::check(file, &mut root);
     nodes::check(file, &mut root);
     workloads::check(file, &mut root);
+    contents::check(file, &mut root);
+    identities::check(file, &mut root);
+    charts::check(file, &mut root);
+    renames::check(file, &mut root);
     problems
 }
 

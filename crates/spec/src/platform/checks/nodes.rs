@@ -12,6 +12,9 @@ pub fn check(file: &PlatformFile, root: &mut Place) {
         machine(group, &mut place);
         labels(group, &mut place.key("labels"));
         place.distinct("taints", group.taints.iter().map(|taint| (&taint.key, taint.effect)));
+        if group.is_managed() {
+            managed_limits(group, &mut place);
+        }
         place.tags("tags", &group.tags, file.tags.len());
         place.refuse_all(
             &[("iamPolicies", group.role.is_some() && !group.iam_policies.is_empty())],
@@ -135,6 +138,11 @@ fn disk(disk: &Disk, place: &mut Place) {
         VolumeType::Gp3 => {
             place.within("iops", disk.iops, 3000..=80_000);
             place.within("throughput", disk.throughput, 125..=2000);
+            let (iops, throughput) = (disk.iops.unwrap_or(3000), disk.throughput.map_or(0, u32::from));
+            let is_too_fast = throughput <= 2000 && throughput * 4 > iops.max(3000);
+            place.fail_if(is_too_fast, "throughput", "gp3 needs 4 `iops` for each MiB a second");
+            let is_too_small = disk.size_gib.is_some_and(|size| iops > 3000 && iops > u32::from(size) * 500);
+            place.fail_if(is_too_small, "iops", "gp3 allows 500 of them for each GiB");
         }
         other => {
             place.refuse_all(&[("throughput", disk.throughput.is_some())], "only gp3 has it");
@@ -143,7 +151,7 @@ fn disk(disk: &Disk, place: &mut Place) {
                 "gp2's follow from its size",
             );
             place.fail_if(other != VolumeType::Gp2 && disk.iops.is_none(), "type", "this type needs `iops`");
-            place.within("iops", disk.iops, 100..=256_000);
+            place.within("iops", disk.iops, 100..=if other == VolumeType::Io1 { 64_000 } else { 256_000 });
         }
     }
     place.refuse_all(
@@ -166,5 +174,19 @@ fn labels(group: &NodeGroup, place: &mut Place) {
                 "a node may not give itself this label; use node.kubernetes.io/ or a prefix of your own",
             );
         }
+    }
+}
+
+/// EKS's API is stricter than Kubernetes.
+fn managed_limits(group: &NodeGroup, place: &mut Place) {
+    let too_long = "on a managed group, a key has at most 63 characters with its prefix";
+    for (key, value) in &group.labels {
+        let mut labels = place.key("labels");
+        labels.fail_if(key.as_str().len() > 63, key.as_str(), too_long);
+        labels.fail_if(value.as_str().is_empty(), key.as_str(), "on a managed group, a label needs a value");
+    }
+    place.count("taints", Some(&group.taints), 0..=50);
+    for (index, _) in group.taints.iter().enumerate().filter(|(_, taint)| taint.key.as_str().len() > 63) {
+        place.key("taints").index(index).fail(too_long);
     }
 }

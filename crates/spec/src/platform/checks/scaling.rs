@@ -114,4 +114,6 @@ fn hook(hook: &LifecycleHook, place: &mut Place) {
         "metadata",
         "this takes 1 to 4000 bytes",
     );
+    let is_plain = |text: &String| text.chars().all(|c| c.is_ascii_graphic() || " \t\r\n".contains(c));
+    place.fail_if(!hook.metadata.iter().all(is_plain), "metadata", "Auto Scaling takes only ASCII text here");
 }

@@ -1,0 +1,39 @@
+//! What a cluster's controllers make in AWS, which outlasts the cluster unless it is swept.
+//!
+//! Only a destroy registers these kinds. Each matches the cluster's exact name, and its VPC if it has one.
+
+mod balancers;
+mod estate;
+mod karpenter;
+mod logs;
+mod network;
+mod volumes;
+
+use std::sync::Arc;
+
+use eksact_engine::{Discovery, KindInfo, Registry};
+
+pub use estate::Estate;
+pub use logs::RemadeLogGroup;
+pub use network::{Group, Interface};
+pub use volumes::{Volume, snapshots};
+
+/// Volumes hold the user's data, so they are swept only on request.
+pub fn register(registry: Registry, estate: &Arc<Estate>, with_volumes: bool) -> Registry {
+    let registry = registry
+        .sweeping::<RemadeLogGroup>(estate)
+        .sweeping::<Group>(estate)
+        .sweeping::<Interface>(estate)
+        .sweeping::<network::GuardDutyEndpoint>(estate)
+        .sweeping::<karpenter::Profile>(estate)
+        .sweeping::<karpenter::Template>(estate)
+        .sweeping::<karpenter::Instance>(estate)
+        .sweeping::<balancers::TargetGroup>(estate)
+        .sweeping::<balancers::Balancer>(estate)
+        .sweeping::<balancers::ClassicBalancer>(estate);
+    if with_volumes { registry.sweeping::<Volume>(estate) } else { registry }
+}
+
+const fn leftover(name: &'static str, noun: &'static str) -> KindInfo {
+    KindInfo::new(name, noun, Discovery::Leftover)
+}

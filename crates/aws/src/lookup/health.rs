@@ -1,0 +1,114 @@
+//! What AWS says of how the platform is doing, beyond what a plan needs.
+
+use aws_sdk_autoscaling::types::ScalingActivityStatusCode as Outcome;
+use aws_smithy_types::DateTime;
+use jiff::Timestamp;
+
+use super::Lookup;
+use crate::prelude::*;
+
+/// A Kubernetes version that EKS knows, and until when it supports it.
+#[derive(Clone, Debug)]
+pub struct Support {
+    pub version: String,
+    pub standard_until: Option<Timestamp>,
+    pub extended_until: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct SupportPeriods;
+
+impl Lookup for SupportPeriods {
+    type Answer = Vec<Support>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Vec<Support>> {
+        let request = aws.eks().describe_cluster_versions().include_all(true);
+        let all = call(request.into_paginator().items().send().try_collect()).await?;
+        let time = |date: Option<DateTime>| Timestamp::from_second(date?.secs()).ok();
+        let periods = all.into_iter().filter_map(|it| {
+            Some(Support {
+                version: it.cluster_version?,
+                standard_until: time(it.end_of_standard_support_date),
+                extended_until: time(it.end_of_extended_support_date),
+            })
+        });
+        Ok(periods.collect())
+    }
+}
+
+/// The health issues that EKS reports, which it can do for something that is `ACTIVE`.
+#[derive(Debug)]
+pub enum HealthIssues {
+    Cluster,
+    NodeGroup(String),
+}
+
+impl Lookup for HealthIssues {
+    type Answer = Vec<String>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Vec<String>> {
+        let spell = |code: Option<&str>, message: Option<&str>, ids: &[String]| {
+            let ids = if ids.is_empty() { String::new() } else { format!(" ({})", ids.join(", ")) };
+            format!("{}: {}{ids}", code.unwrap_or("issue"), message.unwrap_or_default())
+        };
+        Ok(match self {
+            Self::Cluster => {
+                let reply = maybe(aws.eks().describe_cluster().name(&aws.cluster).send()).await?;
+                let issues = reply.iter().filter_map(|it| it.cluster()?.health()).flat_map(|it| it.issues());
+                issues
+                    .map(|it| spell(it.code().map(|it| it.as_str()), it.message(), it.resource_ids()))
+                    .collect()
+            }
+            Self::NodeGroup(name) => {
+                let request = aws.eks().describe_nodegroup().cluster_name(&aws.cluster).nodegroup_name(name);
+                let reply = maybe(request.send()).await?;
+                let issues =
+                    reply.iter().filter_map(|it| it.nodegroup()?.health()).flat_map(|it| it.issues());
+                issues
+                    .map(|it| spell(it.code().map(|it| it.as_str()), it.message(), it.resource_ids()))
+                    .collect()
+            }
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Capacity {
+    pub size: crate::compute::Size,
+    /// Those that are starting or in service.
+    pub instances: Vec<InstanceId>,
+    /// Why the newest scaling activities failed, if it has fewer instances than it wants.
+    pub failures: BTreeSet<String>,
+}
+
+/// The instances of one Auto Scaling group. None if it does not exist.
+#[derive(Debug)]
+pub struct CapacityOf(pub ScalingGroupName);
+
+impl Lookup for CapacityOf {
+    type Answer = Option<Capacity>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Option<Capacity>> {
+        const NEWEST: i32 = 10;
+        let request = aws.autoscaling().describe_auto_scaling_groups().auto_scaling_group_names(&self.0);
+        let groups = call(request.into_paginator().items().send().try_collect()).await?;
+        let Some(group) = groups.first() else { return Ok(None) };
+        let is_up = |state: &str| state == "InService" || state.starts_with("Pending");
+        let up =
+            group.instances().iter().filter(|it| it.lifecycle_state().is_some_and(|it| is_up(it.as_str())));
+        let mut capacity = Capacity {
+            size: crate::compute::Size::of(group.min_size, group.max_size, group.desired_capacity),
+            instances: up.filter_map(|it| it.instance_id.clone()).map(Into::into).collect(),
+            failures: BTreeSet::new(),
+        };
+        if usize::try_from(capacity.size.desired).is_ok_and(|desired| capacity.instances.len() < desired) {
+            let request = aws.autoscaling().describe_scaling_activities().auto_scaling_group_name(&self.0);
+            let reply = maybe(request.max_records(NEWEST).send()).await?;
+            let activities = reply.iter().flat_map(|it| it.activities());
+            let failed =
+                activities.filter(|it| matches!(it.status_code, Some(Outcome::Failed | Outcome::Cancelled)));
+            capacity.failures = failed.filter_map(|it| it.status_message.clone()).collect();
+        }
+        Ok(Some(capacity))
+    }
+}

@@ -1,0 +1,103 @@
+//! A status, for people.
+
+use super::report::{Cluster, Drift, Group, Node, Part, Platform, Report};
+use crate::output::summary::{Tense, verb};
+use crate::output::{Line, section, style};
+
+/// An upgrade takes planning, so the end of support is pointed out this many days ahead.
+const NOTICE_DAYS: i32 = 90;
+
+pub fn lines(report: &Report) -> Vec<Line> {
+    let Platform { name, region, account } = &report.platform;
+    let mut lines = vec![Line::styled(style::STRONG, name).then(format!(": platform in account {account}, region {region}"))];
+    let absent = || vec![Line::styled(style::DANGER, "  It does not exist.")];
+    let parts = |parts: &[Part]| table(parts.iter().map(|part| (cells(part), issues(part))).collect());
+    let nodes = match &report.nodes {
+        Some(nodes) => table(nodes.iter().map(node).collect()),
+        None => vec![Line::styled(style::CAUTION, "  Unknown.")],
+    };
+    let caution = |text: String| Line::styled(style::CAUTION, format!("  {text}"));
+    let unread = report.unread.iter().flat_map(|it| [Some(it.to_string()), it.hint.clone()]).flatten();
+    let sections = [
+        ("Cluster", report.cluster.as_ref().map_or_else(absent, cluster)),
+        ("Node groups", table(report.groups.iter().map(group).collect())),
+        ("Fargate profiles", parts(&report.fargate_profiles)),
+        ("Nodes", nodes),
+        ("Add-ons", parts(&report.addons)),
+        ("Helm releases", parts(&report.releases)),
+        ("Drift", table(report.drift.iter().flatten().map(drift).collect())),
+        ("What would stop an apply", report.problems.iter().cloned().map(caution).collect()),
+        ("Could not be read", unread.map(caution).collect()),
+    ];
+    lines.extend(sections.into_iter().flat_map(|(title, body)| section(title, body)));
+    lines.extend([Line::default(), verdict(report)]);
+    lines
+}
+
+fn verdict(report: &Report) -> Line {
+    let has_issues = report.parts().any(|part| !part.issues.is_empty());
+    let health = match (report.healthy, has_issues || report.unread.is_empty()) {
+        (true, _) => Line::styled(style::GOOD, "Healthy."),
+        (false, true) => Line::styled(style::DANGER, "Not healthy."),
+        (false, false) => Line::styled(style::CAUTION, "No issue in what could be read."),
+    };
+    health.then(match &report.drift {
+        Some(drift) if drift.is_empty() && report.problems.is_empty() && report.unread.is_empty() => {
+            " The platform matches the file."
+        }
+        Some(drift) if !drift.is_empty() => " The platform differs from the file: `eksact plan` shows how.",
+        _ => "",
+    })
+}
+
+/// The cells of a row, and the lines beneath it.
+type Row = (Vec<String>, Vec<Line>);
+
+fn table(rows: Vec<Row>) -> Vec<Line> {
+    let width = |column: usize| rows.iter().filter_map(|(cells, _)| cells.get(column)).map(String::len).max();
+    let row = |(cells, below): &Row| {
+        let padded = cells.iter().enumerate().map(|(column, cell)| format!("  {cell:0$}", width(column).unwrap_or_default()));
+        [vec![Line::new(padded.collect::<String>().trim_end())], below.clone()].concat()
+    };
+    rows.iter().flat_map(row).collect()
+}
+
+fn cells(part: &Part) -> Vec<String> {
+    let upgrade = part.upgrade.as_ref().map(|version| format!("{version} is available"));
+    vec![part.address.to_string(), part.state.clone(), part.version.clone().unwrap_or_default(), upgrade.unwrap_or_default()]
+}
+
+fn issues(part: &Part) -> Vec<Line> {
+    part.issues.iter().map(|issue| Line::styled(style::DANGER, format!("    ! {issue}"))).collect()
+}
+
+fn cluster(cluster: &Cluster) -> Vec<Line> {
+    let periods = [("Standard", cluster.standard_support_ends), ("Extended", cluster.extended_support_ends)];
+    let support = periods.into_iter().filter_map(|(period, end)| {
+        let (end, days) = (end?, cluster.today.until(end?).ok()?.get_days());
+        let when = if days < 0 { format!("ended on {end}") } else { format!("ends on {end}, in {days} days") };
+        Some(Line::styled(if days < NOTICE_DAYS { style::CAUTION } else { style::PLAIN }, format!("  {period} support {when}")))
+    });
+    table(vec![(cells(&cluster.part), issues(&cluster.part).into_iter().chain(support).collect())])
+}
+
+fn group(group: &Group) -> Row {
+    let Group { part, managed, min, desired, max, instances, ready } = group;
+    let count = match ready {
+        Some(ready) => format!("{ready} of {desired} Ready"),
+        None => format!("{} of {desired} launched", instances.len()),
+    };
+    let sort = if *managed { "managed" } else { "self-managed" };
+    let version = part.version.clone().unwrap_or_default();
+    (vec![part.address.to_string(), part.state.clone(), count, format!("{min} to {max}"), sort.into(), version], issues(part))
+}
+
+fn node(node: &Node) -> Row {
+    let state = format!("{}{}", if node.ready { "Ready" } else { "not Ready" }, if node.cordoned { ", cordoned" } else { "" });
+    let group = node.group.as_ref().map(ToString::to_string).unwrap_or_default();
+    (vec![node.name.clone(), state, node.version.clone().unwrap_or_default(), node.instance.clone(), group], Vec::new())
+}
+
+fn drift(drift: &Drift) -> Row {
+    (vec![drift.address.to_string(), verb(drift.action, Tense::Planned).into(), drift.fields.join(", ")], Vec::new())
+}

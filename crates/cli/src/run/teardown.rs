@@ -1,0 +1,106 @@
+//! What a destroy adds to a plan of removals: the leftovers of the cluster's controllers, and stages.
+//!
+//! Each stage is surveyed afresh, so what a controller makes or lets go of meanwhile is still found.
+
+use std::sync::Arc;
+
+use eksact_aws::eks::Cluster;
+use eksact_aws::leftovers::{self, Estate, Group, Interface, RemadeLogGroup, Volume};
+use eksact_aws::storage::LogGroup;
+use eksact_engine::{Inventory, Kind, KindInfo, Leftover, Note, Plan, Registry, Step, Trace};
+use eksact_model::Model;
+use serde::Serialize;
+
+use super::{Session, Survey};
+use crate::error::Result;
+
+pub const STAGES: [&str; 5] = [
+    "Let the controllers clean up",
+    "Delete the nodes and the cluster",
+    "Sweep what the controllers left",
+    "Delete the rest",
+    "Delete what EKS made again",
+];
+
+/// Something of the cluster's that a destroy does not delete.
+#[derive(Serialize)]
+pub struct Kept {
+    pub kind: &'static str,
+    pub id: String,
+    pub purpose: Option<String>,
+}
+
+/// What a survey found around a cluster that is, or was, the platform's.
+pub struct Sweep {
+    pub kept: Vec<Kept>,
+    knows_vpc: bool,
+}
+
+impl Kept {
+    pub fn describe(&self) -> String {
+        let purpose = self.purpose.as_ref().map(|purpose| format!(", made for {purpose}"));
+        format!("the {} {}{}", self.kind, self.id, purpose.unwrap_or_default())
+    }
+}
+
+impl Survey {
+    /// Adds the leftovers to the registry and the inventory, if the cluster is the platform's own.
+    pub(super) async fn with_leftovers(mut self, session: &Session, model: &Model) -> Result<Self> {
+        let named = model.outputs.get("network.vpcId").map(|vpc| self.inventory.resolve(vpc));
+        let named = named.as_ref().and_then(|vpc| vpc.reveal()).filter(|id| id.starts_with("vpc-"));
+        let estate = Estate::of(&session.aws, &self.inventory, &self.all_known(), named.map(|id| id.to_owned().into()));
+        let Some(estate) = estate.filter(|_| session.file.owns_cluster()).map(Arc::new) else { return Ok(self) };
+
+        let registry = leftovers::register(self.registry, &estate, session.deletes_volumes);
+        self.registry = eksact_kubernetes::teardown::register(registry, &session.fleet().kubernetes);
+        let volumes = async { if session.deletes_volumes { Ok(Vec::new()) } else { Volume::find(&estate).await } };
+        let ((), volumes, snapshots) = tokio::join!(
+            self.registry.observe_leftovers(&mut self.inventory),
+            volumes,
+            leftovers::snapshots(&estate)
+        );
+        let keep = |kind, traces: Vec<Trace>| traces.into_iter().map(move |it| Kept { kind, id: it.id, purpose: it.purpose });
+        let kept = keep(Volume::INFO.noun, volumes?)
+            .chain(keep("EBS snapshot", snapshots?))
+            .chain(keep(LogGroup::INFO.noun, unowned_logs(&self.inventory)));
+        self.sweep = Some(Sweep { kept: kept.collect(), knows_vpc: estate.vpc.is_some() });
+        Ok(self)
+    }
+}
+
+/// The cluster's log group, if it is neither ours nor made in the place of ours.
+fn unowned_logs(inventory: &Inventory) -> Vec<Trace> {
+    let unmarked = inventory.foreign::<LogGroup>().map(|live| Trace::new(&live.id));
+    unmarked.filter(|it| !inventory.has(RemadeLogGroup::INFO.name, &it.address(RemadeLogGroup::GROUP))).collect()
+}
+
+impl Sweep {
+    /// Puts a plan of removals into stages, and notes what it cannot show and what it keeps.
+    pub(super) fn arrange(&self, plan: &mut Plan, registry: &Registry, session: &Session) {
+        let from_cluster: Vec<_> = registry.kinds().map(|kind| kind.name).skip_while(|name| *name != Cluster::INFO.name).collect();
+        plan.split(&STAGES, |step| stage_of(step, &from_cluster));
+
+        let mut notes: Vec<_> = self.kept.iter().map(|kept| format!("keeping {}", kept.describe())).collect();
+        if plan.steps().any(|step| step.kind.name == Cluster::INFO.name) {
+            notes.push("whatever else the cluster's controllers leave in AWS is deleted too, volumes aside".into());
+        }
+        if !self.knows_vpc && !session.file.owns_network() {
+            notes.push("the cluster's VPC cannot be found, so nothing in it is swept".into());
+        }
+        plan.notes.extend(notes.into_iter().map(|message| Note { address: "leftovers".into(), message }));
+    }
+}
+
+/// An index into `STAGES`. `from_cluster` are the cluster's kind and those registered after it.
+fn stage_of(step: &Step, from_cluster: &[&str]) -> usize {
+    let is = |kinds: &[&KindInfo]| kinds.iter().any(|kind| kind.name == step.kind.name);
+    match step.kind.is_leftover() {
+        true if step.kind.in_cluster => 0,
+        false if from_cluster.contains(&step.kind.name) => 1,
+        // Instances and load balancers hold these, and let go of more of them as they end.
+        true if is(&[Interface::INFO, Group::INFO, Volume::INFO]) => 3,
+        true if is(&[RemadeLogGroup::INFO]) => 4,
+        true => 2,
+        false => 3,
+    }
+}

@@ -1,0 +1,213 @@
+//! Any Kubernetes object, written by server-side apply so that others' fields are kept.
+
+pub(crate) mod catalog;
+mod compare;
+mod health;
+mod name;
+pub(crate) mod removal;
+mod requests;
+mod search;
+mod stored;
+
+use eksact_engine::{
+    Change, Class, Context, Difference, Discovery, Failure, Fields, Kind, KindInfo, Live, Outlook, Result,
+    Scope, Tags, Text, ToValue, Value, Verdict,
+};
+use serde_json::{Value as Json, json};
+
+use crate::Cluster;
+use crate::kinds::{annotation_changes, check_owner, in_cluster};
+use catalog::{Catalog, Served};
+pub use name::{ObjectName, ObjectType};
+
+/// What an exported object says about itself, and the server would refuse or overwrite.
+const SERVERS_METADATA: [&str; 6] =
+    ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
+
+pub struct Object {
+    name: ObjectName,
+    /// What is wanted, less the kind and name. Null in a live object.
+    manifest: Value,
+    is_create_only: bool,
+    /// What the cluster holds. Null in a wanted object.
+    stored: Json,
+}
+
+impl Object {
+    /// `manifest` has the `apiVersion` and whatever else is to be set.
+    pub fn new(name: ObjectName, manifest: &Value) -> Self {
+        let mut root = without_blanks(manifest).entries().cloned().unwrap_or_default();
+        // A controller writes the rules of a role that gathers others.
+        let is_gathered =
+            name.of.built_in() == Some("ClusterRole") && manifest.get("aggregationRule").is_some();
+        for key in ["kind", "status"].into_iter().chain(is_gathered.then_some("rules")) {
+            root.remove(&key.into());
+        }
+        stored::within(&mut root, "metadata", |metadata| {
+            SERVERS_METADATA
+                .into_iter()
+                .chain(["name", "namespace"])
+                .for_each(|key| _ = metadata.remove(&key.into()));
+        });
+        for key in ["data", "stringData"].into_iter().filter(|_| name.of.built_in() == Some("Secret")) {
+            root.entry(key.into()).and_modify(|data| *data = data.concealed());
+        }
+        Self { name, manifest: Value::Map(root), is_create_only: false, stored: Json::Null }
+    }
+
+    /// Leaves the object to others once it is made.
+    #[must_use]
+    pub fn create_only(self, is_create_only: bool) -> Self {
+        Self { is_create_only, ..self }
+    }
+
+    pub fn object_name(&self) -> &ObjectName {
+        &self.name
+    }
+
+    /// The service account of the pods that it runs.
+    pub fn service_account(&self) -> Option<&str> {
+        let mut spec = self.manifest.get("spec").filter(|_| self.name.of.runs_pods())?;
+        while let Some(template) = spec.get("template").or(spec.get("jobTemplate")) {
+            spec = template.get("spec")?;
+        }
+        spec.get("serviceAccountName").map_or(Some("default"), Value::reveal)
+    }
+
+    async fn served(&self, cluster: &Cluster) -> Result<Served> {
+        let api_version = self.manifest.get("apiVersion").and_then(Value::reveal);
+        let api_version = api_version.or(self.stored["apiVersion"].as_str()).unwrap_or_default();
+        Catalog::for_writing(cluster, &self.name.of, api_version).await
+    }
+
+    /// `uid` is null for a new object.
+    async fn apply(&self, cluster: &Cluster, served: &Served, cx: &Context, uid: &Json) -> Result<()> {
+        let sent = stored::as_sent(&cx.json(&self.manifest)?.to_value(), &self.name);
+        let request = stored::request(served, &self.name, &sent, cx.tags(), uid);
+        served
+            .apply(cluster, &self.name, &request, !uid.is_null())
+            .await
+            .map_err(|failure| self.discreet(failure, &sent))
+    }
+
+    /// A refusal may quote what was sent.
+    fn discreet(&self, mut failure: Failure, sent: &Value) -> Failure {
+        let data = [self.manifest.get("stringData"), sent.get("data")].into_iter().flatten();
+        let data = data.filter(|_| self.name.of.built_in() == Some("Secret")).filter_map(Value::entries);
+        let mut secrets: Vec<_> =
+            data.flatten().filter_map(|(_, value)| value.reveal()).flat_map(str::lines).collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        for secret in secrets.into_iter().filter(|secret| secret.len() > 3) {
+            failure.message = failure.message.replace(secret, "***");
+        }
+        failure
+    }
+}
+
+/// Drops nulls, and the blank certificate that a controller is meant to fill in.
+fn without_blanks(value: &Value) -> Value {
+    let is_set = |(key, value): &(&Text, &Value)| {
+        **value != Value::Null
+            && !(key.reveal() == Some("caBundle") && matches!(value.reveal(), Some("" | "Cg==")))
+    };
+    match value {
+        Value::Map(map) => Value::Map(
+            map.iter().filter(is_set).map(|(key, value)| (key.clone(), without_blanks(value))).collect(),
+        ),
+        Value::List(items) => Value::List(items.iter().map(without_blanks).collect()),
+        other => other.clone(),
+    }
+}
+
+impl Kind for Object {
+    const INFO: &'static KindInfo = &KindInfo {
+        discovery: Discovery::Family,
+        // Clearing a finalizer takes its controller, which a chart may have installed.
+        uses: &[
+            "access-entry",
+            "pod-identity",
+            "addon",
+            "fargate-profile",
+            "node-group",
+            "scaling-group",
+            "helm-release",
+        ],
+        ..in_cluster("object", "object")
+    };
+    type Api = Cluster;
+    type Id = String;
+
+    fn fields(&self) -> Fields {
+        let Self { name, manifest, is_create_only, stored: _ } = self;
+        let fields = Fields::new().replace("name", name.to_string()).input("namespace", &name.namespace);
+        if *is_create_only {
+            fields.initial("manifest", manifest)
+        } else {
+            fields.compared("manifest", manifest)
+        }
+    }
+
+    fn name(&self, _: u32) -> Option<String> {
+        Some(self.name.to_string())
+    }
+
+    fn judge(&self, _: &Self, change: &Change) -> Verdict {
+        let is_binding = matches!(self.name.of.built_in(), Some("RoleBinding" | "ClusterRoleBinding"));
+        let [before, after] = [&change.before, &change.after].map(|it| removal::people(&it.reveal_json()));
+        let lost = Vec::from_iter(before.difference(&after).map(String::as_str));
+        match is_binding && !lost.is_empty() {
+            true => {
+                Verdict::Notable(Class::AccessLoss, format!("these lose its rights: {}", lost.join(", ")))
+            }
+            false => Verdict::Routine,
+        }
+    }
+
+    fn compare(wanted: &Value, live: &Self) -> Vec<Difference> {
+        compare::differences(&live.name, wanted, &live.stored)
+    }
+
+    async fn list(cluster: &Cluster, scope: &Scope) -> Result<Vec<Live<Self>>> {
+        search::list(cluster, scope).await
+    }
+
+    async fn create(&self, cluster: &Cluster, cx: &Context) -> Result<String> {
+        // Only an apply records our fields, but it would take over an object that appeared after the plan.
+        let served = self.served(cluster).await?;
+        if served.get(cluster, &self.name).await?.is_some() {
+            return Err(Failure::new(format!("{} exists already", self.name)).outlook(Outlook::Exists).hint(
+                "Something without this platform's marks is in the way. Remove it, or choose another name.",
+            ));
+        }
+        self.apply(cluster, &served, cx, &Json::Null).await.map(|()| self.name.to_string())
+    }
+
+    async fn update(&self, cluster: &Cluster, cx: &Context, live: &Live<Self>) -> Result<()> {
+        self.apply(cluster, &self.served(cluster).await?, cx, &live.config.stored["metadata"]["uid"]).await
+    }
+
+    /// Reads the owner again, and deletes only the very version that was read.
+    async fn delete(cluster: &Cluster, live: &Live<Self>) -> Result<()> {
+        let (name, served) = (&live.config.name, live.config.served(cluster).await?);
+        let Some(object) = served.get(cluster, name).await? else { return Ok(()) };
+        check_owner(&stored::marks_of(&object, name), &live.tags)?;
+        let metadata = &object["metadata"];
+        served
+            .delete(
+                cluster,
+                name,
+                json!({ "uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"] }),
+            )
+            .await
+    }
+
+    async fn retag(cluster: &Cluster, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
+        let Self { name, stored, .. } = &live.config;
+        let annotations = annotation_changes(set, remove);
+        // A disowned object loses the label too.
+        let is_disowned = annotations.get(eksact_engine::marks::PLATFORM) == Some(&Json::Null);
+        let labels = if is_disowned { json!({ stored::LABEL: null }) } else { json!({}) };
+        let patch = json!({ "metadata": { "uid": stored["metadata"]["uid"], "annotations": annotations, "labels": labels } });
+        live.config.served(cluster).await?.merge(cluster, name, &patch).await
+    }
+}

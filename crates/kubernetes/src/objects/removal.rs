@@ -1,0 +1,46 @@
+//! What deleting an object costs, and which objects go before which.
+
+use std::collections::BTreeSet;
+
+use eksact_engine::Class;
+use serde_json::Value as Json;
+
+use super::ObjectType;
+use super::requests::items;
+
+/// The class of deleting this object and the reason, if that is more than a deletion.
+pub(crate) fn cost(object: &Json) -> Option<(Class, &'static str)> {
+    let of = ObjectType::new(object["apiVersion"].as_str()?, object["kind"].as_str()?);
+    Some(match of.built_in()? {
+        "Namespace" => (Class::DataLoss, "everything in the namespace goes with it"),
+        "CustomResourceDefinition" => (Class::DataLoss, "every resource of its kind goes with it"),
+        "PersistentVolumeClaim" | "PersistentVolume" => (Class::DataLoss, "the volume's data may go with it"),
+        "StatefulSet"
+            if object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete" =>
+        {
+            (Class::DataLoss, "its volume claims go with it")
+        }
+        "RoleBinding" | "ClusterRoleBinding" if !people(&object["subjects"]).is_empty() => {
+            (Class::AccessLoss, "its users and groups lose these rights")
+        }
+        "NetworkPolicy" => (Class::Exposure, "its pods may be left open to all"),
+        _ => return None,
+    })
+}
+
+/// The users and groups among a binding's subjects.
+pub(super) fn people(subjects: &Json) -> BTreeSet<String> {
+    let named = items(subjects).iter().filter_map(|it| it["kind"].as_str().zip(it["name"].as_str()));
+    named.filter(|(kind, _)| *kind != "ServiceAccount").map(|(kind, name)| format!("{kind} {name}")).collect()
+}
+
+/// Custom resources and webhooks go while their controllers still run, and those while they still have their rights.
+pub(super) fn turn(of: &ObjectType) -> u8 {
+    match of.built_in() {
+        None => 0,
+        Some(_) if of.is_webhook() => 1,
+        Some(_) if of.runs_pods() => 2,
+        Some("Namespace") => 4,
+        Some(_) => 3,
+    }
+}

@@ -1,0 +1,96 @@
+//! Namespaces, and the network policies that fence them.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::eks::Addon;
+use eksact_engine::{Address, Class, Text};
+use eksact_kubernetes::Namespace;
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::{self, Allowed, Isolate, PodSecurity, PortProtocol};
+use serde_json::{Value as Json, json};
+
+use super::{add_object, add_typed, name_of, tree};
+use crate::builder::Tags;
+use crate::{Builder, addons};
+
+/// The roles that kiam lets a namespace's pods assume, as a regular expression.
+const KIAM_PERMITTED: &str = "iam.amazonaws.com/permitted";
+
+pub fn add(b: &mut Builder) {
+    for (name, spec) in &b.file.namespaces {
+        let (at, address) = (KeyPath::from("namespaces").key(name), Address::from("namespaces").join(name));
+        let namespace = Namespace { name: name.to_string(), labels: labels(b, &at, spec) };
+        let annotations = annotations(b, &at, name.as_str(), spec);
+        add_typed(b, address.clone(), namespace, annotations);
+        if let Some(fence) = &spec.isolate {
+            isolate(b, &at.key("isolate"), &address.join("isolate"), name.as_str(), fence);
+        }
+        b.parts.namespaces.insert(name.to_string(), address);
+    }
+    if b.file.isolates() && b.graph.get::<Addon>(&addons::address(addons::CNI)).is_none() {
+        let message = "the file has no vpc-cni add-on, so `isolate` works only if the cluster enforces network policies";
+        b.graph.note(&"namespaces".into(), message);
+    }
+}
+
+fn labels(b: &mut Builder, at: &KeyPath, spec: &platform::Namespace) -> BTreeMap<String, Text> {
+    let mut labels =
+        BTreeMap::from_iter(spec.labels.iter().map(|(key, value)| (key.to_string(), value.as_str().into())));
+    let level = spec.pod_security.map(|level| match level {
+        PodSecurity::Privileged => "privileged",
+        PodSecurity::Baseline => "baseline",
+        PodSecurity::Restricted => "restricted",
+    });
+    if level.is_some_and(|level| {
+        labels.insert("pod-security.kubernetes.io/enforce".into(), level.into()).is_some()
+    }) {
+        b.fail(at.key("podSecurity"), "`labels` sets this too");
+    }
+    labels
+}
+
+fn annotations(b: &mut Builder, at: &KeyPath, name: &str, spec: &platform::Namespace) -> Tags {
+    let at = at.key("annotations");
+    let mut annotations = b.texts(&at, &spec.annotations);
+    let roles = b.parts.kiam_roles.remove(name).into_iter().flatten();
+    if let Some(roles) = roles.reduce(|all, role| all.then("|").then(role))
+        && annotations.insert(KIAM_PERMITTED.into(), Text::from("^(").then(roles).then(")$")).is_some()
+    {
+        b.fail(at.key(KIAM_PERMITTED), "eksact sets this, to the roles that use kiam in this namespace");
+    }
+    annotations
+}
+
+fn isolate(b: &mut Builder, at: &KeyPath, root: &Address, namespace: &str, fence: &Isolate) {
+    let listed: Vec<_> = b.each(&at.key("allow"), &fence.allow, rule);
+    // The empty list makes the field ours, so that a rule which somebody adds is drift.
+    let mut policies =
+        vec![("default-deny", json!([])), ("allow-namespace", json!([{ "from": [{ "podSelector": {} }] }]))];
+    if fence.allow.is_empty() {
+        b.graph.hazard(root.join("allow-listed"), Class::Delete, "those that it lets in are shut out");
+    } else {
+        policies.push(("allow-listed", listed.into()));
+    }
+    for (purpose, ingress) in policies {
+        let manifest = tree(json!({
+            "apiVersion": "networking.k8s.io/v1",
+            "spec": { "podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress },
+        }));
+        let name = name_of(&manifest, "NetworkPolicy", Some(namespace), &format!("{namespace}-{purpose}"));
+        add_object(b, at, &root.join(purpose), name, manifest);
+    }
+}
+
+fn rule(b: &mut Builder, at: &KeyPath, allowed: &Allowed) -> Option<Json> {
+    let peer = match &allowed.namespace {
+        Some(name) => {
+            json!({ "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": name.as_str() } } })
+        }
+        None => json!({ "ipBlock": { "cidr": b.address_range(&at.key("cidr"), allowed.cidr.as_ref()?)? } }),
+    };
+    let protocol = if allowed.protocol == Some(PortProtocol::Udp) { "UDP" } else { "TCP" };
+    let port = |port| json!({ "port": port, "protocol": protocol });
+    Some(
+        json!({ "from": [peer], "ports": allowed.ports.as_ref().map(|ports| Vec::from_iter(ports.iter().map(port))) }),
+    )
+}

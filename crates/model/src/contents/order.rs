@@ -1,0 +1,111 @@
+//! The order among the cluster's contents, which is settled once all of them are in the graph.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::eks::Cluster;
+use eksact_engine::Address;
+use eksact_kubernetes::Namespace;
+use eksact_spec::document::{KeyPath, closest};
+use eksact_spec::platform::is_system_namespace;
+
+use crate::{Builder, cluster};
+
+/// One `after` of the file.
+pub struct After {
+    pub at: KeyPath,
+    /// Everything within this waits.
+    pub root: Address,
+    pub targets: Vec<String>,
+}
+
+pub fn add(b: &mut Builder) {
+    for (address, namespace) in &b.parts.residents {
+        b.graph.after(address, b.parts.namespaces.get(namespace).filter(|maker| *maker != address));
+    }
+    let mut undefined = Vec::new();
+    for (name, (address, _)) in &b.parts.named_objects {
+        match b.parts.definitions.get(&name.of) {
+            Some(definition) => b.graph.after(address, [definition]),
+            None => undefined.extend(name.of.built_in().is_none().then(|| address.clone())),
+        }
+    }
+    // A pod gets its role when it is created, and never afterwards.
+    for (address, namespace, account) in &b.parts.identity_users {
+        let is_used = |(home, name, _): &&(String, String, _)| {
+            home == namespace && account.as_ref().is_none_or(|it| it == name)
+        };
+        for (.., root) in b.parts.identities.iter().filter(is_used) {
+            let parts = ["role", "podIdentity", "serviceAccount"].map(|part| root.join(part));
+            let present = Vec::from_iter(parts.iter().filter(|part| b.graph.within(part).next().is_some()));
+            b.graph.after(address, present);
+        }
+    }
+    let afters = std::mem::take(&mut b.parts.afters);
+    afters.iter().for_each(|after| add_after(b, after));
+    check_namespaces(b, &afters);
+
+    // A definition that no manifest holds must come from a chart or an add-on, if from the file at all.
+    let sources = b.parts.workloads.iter().filter(|it| matches!(it.area(), "charts" | "addons"));
+    let mut preferred = BTreeMap::from_iter(sources.map(|source| (source.clone(), undefined.clone())));
+    for (later, first) in std::mem::take(&mut b.parts.preferred) {
+        preferred.entry(first).or_default().push(later);
+    }
+    for (first, later) in preferred.into_iter().filter(|(_, later)| !later.is_empty()) {
+        let earlier = b.graph.ancestors(&first);
+        later.iter().filter(|it| !earlier.contains(it)).for_each(|it| b.graph.after(it, [&first]));
+    }
+}
+
+fn add_after(b: &mut Builder, After { at, root, targets }: &After) {
+    let waiting = Vec::from_iter(b.graph.within(root).cloned());
+    for (index, target) in targets.iter().enumerate() {
+        let (at, top) = (at.key("after").index(index), Address::from(target));
+        let first = Vec::from_iter(b.graph.within(&top).filter(|it| !it.is_within(root)).cloned());
+        if top.is_within(root) {
+            b.fail(at, "this cannot wait for itself");
+        } else if first.is_empty() {
+            let all = b
+                .graph
+                .resources()
+                .map(|(address, ..)| Vec::from_iter(address.as_str().split('.').take(2)).join("."));
+            let all = Vec::from_iter(all);
+            let help = match closest(target, all.iter().map(String::as_str)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => {
+                    "name a block, such as `charts.cert-manager`, `manifests.base` or `addons.coredns`".into()
+                }
+            };
+            b.fail_with(at, format!("the file has no `{target}`"), help);
+        } else if first.iter().any(|it| b.graph.ancestors(it).iter().any(|it| it.is_within(root))) {
+            b.fail(at, format!("`{target}` waits for `{root}`, so this makes a cycle"));
+        } else {
+            waiting.iter().for_each(|address| b.graph.after(address, &first));
+        }
+    }
+}
+
+/// Refuses an object whose namespace is known not to be there, unless what it waits for may make it.
+fn check_namespaces(b: &mut Builder, afters: &[After]) {
+    let inventory = b.inventory;
+    let is_new = b.file.owns_cluster()
+        && inventory.has_read::<Cluster>()
+        && inventory.get::<Cluster>(&cluster::address()).is_none();
+    let mut missing = BTreeMap::new();
+    for (name, (address, at)) in
+        b.parts.named_objects.iter().filter(|_| is_new || inventory.has_read::<Namespace>())
+    {
+        let Some(namespace) = name.namespace.as_ref().filter(|_| name.of.built_in().is_some()) else {
+            continue;
+        };
+        let is_there = is_system_namespace(namespace)
+            || b.parts.namespaces.contains_key(namespace)
+            || inventory.foreign::<Namespace>().any(|live| live.id == *namespace)
+            || afters.iter().any(|after| address.is_within(&after.root));
+        if !is_there {
+            missing.entry(namespace.clone()).or_insert_with(|| at.clone());
+        }
+    }
+    for (namespace, at) in missing {
+        b.fail_with(at, format!("there is no namespace {namespace}"), "add it to `namespaces`");
+    }
+}

@@ -1,0 +1,125 @@
+//! A role for one service account, and the service account itself.
+
+use eksact_aws::iam::{PolicyDocument, Statement};
+use eksact_engine::{Address, Text, ToValue};
+use eksact_spec::document::{Data, KeyPath};
+use eksact_spec::platform::{self, Effect, IdentityVia, PodRole, Via};
+use serde_json::json;
+
+use super::roles::{self, Wish};
+use super::workloads;
+use crate::Builder;
+use crate::builder::{Tags, set_default};
+use crate::cluster::Handle;
+use crate::contents::{add_object, name_of, tree};
+
+const IRSA_ROLE: &str = "eks.amazonaws.com/role-arn";
+
+/// A role that pods have been given.
+pub struct Granted {
+    pub arn: Text,
+    /// None for kiam.
+    pub via: Option<Via>,
+}
+
+pub fn add_identities(b: &mut Builder, cluster: &Handle) {
+    for (key, spec) in &b.file.identities {
+        let (at, root) = (KeyPath::from("identities").key(key), Address::from("identities").join(key));
+        let role = spec.pod_role(key.as_str());
+        let granted = grant(b, cluster, &at, &root, &role, Vec::new());
+        if spec.create_service_account != Some(false) {
+            let annotations = b.texts(&at.key("annotations"), &spec.annotations);
+            add_service_account(b, &at, &root, &role, &granted, annotations);
+        }
+    }
+}
+
+/// `default` is the inline policy of a role that has no statements of its own.
+pub fn grant(
+    b: &mut Builder,
+    cluster: &Handle,
+    at: &KeyPath,
+    root: &Address,
+    spec: &PodRole,
+    default: Vec<Statement>,
+) -> Granted {
+    let via = match spec.via {
+        Some(IdentityVia::Kiam) => None,
+        Some(IdentityVia::Irsa) => Some(workloads::via(b, at, Some(Via::Irsa))),
+        Some(IdentityVia::PodIdentity) => Some(workloads::via(b, at, Some(Via::PodIdentity))),
+        None => Some(workloads::via(b, at, None)),
+    };
+    let role = match spec.role {
+        Some(role) if via == Some(Via::PodIdentity) => b.role(&at.key("role"), role).unwrap_or_default(),
+        // Only pod identity needs the role to be in the cluster's account.
+        Some(role) => b.principal(&at.key("role"), role, "role").unwrap_or_default(),
+        None => {
+            let trust = match via {
+                Some(via) => workloads::trust(b, cluster, via, spec.namespace, spec.service_account),
+                None => {
+                    let server = spec
+                        .kiam_server_role
+                        .and_then(|it| b.principal(&at.key("kiamServerRole"), it, "role"));
+                    Statement::allow(["sts:AssumeRole"]).by("AWS", [server.unwrap_or_default().arn])
+                }
+            };
+            let mut wish = Wish::new(b, trust, &[]).with(b, at, spec.iam_policies);
+            let own: Vec<_> =
+                b.each(&at.key("statements"), spec.statements, |b, at, it| Some(statement(b, at, it)));
+            let statements = if own.is_empty() { default } else { own };
+            wish.inline.extend(
+                (!statements.is_empty()).then(|| ("statements".into(), PolicyDocument::new(statements))),
+            );
+            let purpose = root.as_str().rsplit('.').next().unwrap_or_default();
+            roles::add(b, &root.join("role"), purpose, wish)
+        }
+    };
+    let arn = Text::from(role.arn.clone());
+    match via {
+        Some(via) => workloads::bind(b, cluster, root, via, spec.namespace, spec.service_account, role.arn),
+        None => b.parts.kiam_roles.entry(spec.namespace.into()).or_default().push(arn.clone()),
+    }
+    b.parts.identities.push((spec.namespace.into(), spec.service_account.into(), root.clone()));
+    b.output(format!("{root}.roleArn"), arn.clone());
+    b.output(format!("{root}.namespace"), spec.namespace);
+    b.output(format!("{root}.serviceAccount"), spec.service_account);
+    Granted { arn, via }
+}
+
+pub fn add_service_account(
+    b: &mut Builder,
+    at: &KeyPath,
+    root: &Address,
+    spec: &PodRole,
+    granted: &Granted,
+    mut annotations: Tags,
+) {
+    if granted.via == Some(Via::Irsa) && annotations.insert(IRSA_ROLE.into(), granted.arn.clone()).is_some() {
+        b.fail(at.key("annotations").key(IRSA_ROLE), "eksact sets this; to use a role of yours, give `role`");
+    }
+    if spec.service_account == "default" {
+        b.fail_with(
+            at.key("serviceAccount"),
+            "this service account is Kubernetes' own",
+            "give the pods one of their own",
+        );
+    }
+    let mut manifest = tree(json!({ "apiVersion": "v1" }));
+    set_default(&mut manifest, &["metadata", "annotations"], annotations.to_value());
+    let name = name_of(&manifest, "ServiceAccount", Some(spec.namespace), spec.service_account);
+    add_object(b, at, &root.join("serviceAccount"), name, manifest);
+}
+
+fn statement(b: &mut Builder, at: &KeyPath, spec: &platform::Statement) -> Statement {
+    let resources: Vec<_> = b.each(&at.key("resources"), &spec.resources, |b, at, it| Some(b.text(at, it)));
+    let start = if spec.effect == Some(Effect::Deny) {
+        Statement::deny(&spec.actions)
+    } else {
+        Statement::allow(&spec.actions)
+    };
+    let conditions =
+        spec.conditions.iter().flat_map(|(test, keys)| keys.iter().map(move |entry| (test, entry)));
+    conditions.fold(start.on(resources), |statement, (test, (key, values)): (_, (_, &Data))| {
+        statement.when(test, key, b.scalars(&at.key("conditions").key(test).key(key), values))
+    })
+}

@@ -1,0 +1,115 @@
+use super::Place;
+use super::contents::unreserved;
+use super::workloads::{ROLE_IS_GIVEN, given_role};
+use crate::document::Data;
+use crate::platform::{Autoscaler, IdentityVia, PlatformFile, PodRole, Statement};
+
+pub fn check(file: &PlatformFile, root: &mut Place) {
+    let mut taken = Vec::new();
+    if let Some(it) = &file.autoscaler {
+        autoscaler(file, it, &mut root.key("autoscaler"));
+        taken.push((it.pod_role().namespace, it.pod_role().service_account));
+    }
+    for (key, identity) in &file.identities {
+        let (mut identities, role) = (root.key("identities"), identity.pod_role(key.as_str()));
+        let mut place = identities.key(key);
+        pod_role(file, &role, &mut place);
+        if taken.contains(&(role.namespace, role.service_account)) {
+            place
+                .key("serviceAccount")
+                .fail("this service account has a role already, and can have only one");
+        }
+        taken.push((role.namespace, role.service_account));
+        let is_idle = identity.create_service_account == Some(false) && !identity.annotations.is_empty();
+        place.refuse_all(&[("annotations", is_idle)], "eksact does not make the service account");
+        unreserved("annotations", identity.annotations.keys(), &mut place);
+    }
+}
+
+fn pod_role(file: &PlatformFile, role: &PodRole, place: &mut Place) {
+    given_role(role.role.is_some(), !role.iam_policies.is_empty(), place);
+    let (is_kiam, has_server) = (role.via == Some(IdentityVia::Kiam), role.kiam_server_role.is_some());
+    if role.role.is_some() {
+        place.refuse_all(
+            &[("statements", !role.statements.is_empty()), ("kiamServerRole", has_server)],
+            ROLE_IS_GIVEN,
+        );
+    } else {
+        place.refuse_all(&[("kiamServerRole", has_server && !is_kiam)], "it is for `via: kiam`");
+        place.fail_if(
+            is_kiam && !has_server,
+            "via",
+            "kiam needs `kiamServerRole`, the role that may assume this one",
+        );
+    }
+    place.fail_if(
+        is_kiam && !file.namespaces.keys().any(|name| name.as_str() == role.namespace),
+        "namespace",
+        "kiam reads an annotation of the namespace, so it must be one of `namespaces`",
+    );
+    for (index, it) in role.statements.iter().enumerate() {
+        statement(it, &mut place.key("statements").index(index));
+    }
+}
+
+fn statement(statement: &Statement, place: &mut Place) {
+    place.count("actions", Some(&statement.actions), 1..=1000);
+    place.count("resources", Some(&statement.resources), 1..=1000);
+    for (index, action) in statement.actions.iter().enumerate() {
+        if action != "*"
+            && action.split_once(':').is_none_or(|(service, name)| service.is_empty() || name.is_empty())
+        {
+            place.key("actions").index(index).fail("expected an action, such as s3:GetObject");
+        }
+    }
+    for (index, resource) in statement.resources.iter().enumerate() {
+        if resource.as_literal().is_some_and(|it| it != "*" && !it.starts_with("arn:")) {
+            place.key("resources").index(index).fail("expected an ARN, or `*`");
+        }
+    }
+    for (operator, keys) in &statement.conditions {
+        keys.iter().for_each(|(key, value)| scalars(key, value, &mut place.key("conditions").key(operator)));
+    }
+}
+
+fn scalars(key: &str, value: &Data, place: &mut Place) {
+    let is_scalar = |value: &Data| matches!(value, Data::Bool(_) | Data::Number(_) | Data::Text(_));
+    let is_list = matches!(value, Data::List(items) if !items.is_empty() && items.iter().all(is_scalar));
+    place.fail_if(!(is_scalar(value) || is_list), key, "expected a value, or a list of values");
+}
+
+fn autoscaler(file: &PlatformFile, autoscaler: &Autoscaler, place: &mut Place) {
+    pod_role(file, &autoscaler.pod_role(), place);
+    place.count("statements", autoscaler.statements.as_ref(), 1..=100);
+    if file.owns_cluster() && file.node_groups.values().all(|group| group.scale_on_cpu.is_some()) {
+        place.fail("there is no node group for it to scale; those with `scaleOnCpu` are out of its reach");
+    }
+    if !autoscaler.installs() {
+        let keys = [
+            ("image", autoscaler.image.is_some()),
+            ("flags", !autoscaler.flags.is_empty()),
+            ("resources", autoscaler.resources.is_some()),
+            ("nodeSelector", !autoscaler.node_selector.is_empty()),
+            ("tolerate", !autoscaler.tolerate.is_empty()),
+            ("serviceMonitor", autoscaler.service_monitor.is_some()),
+        ];
+        place.refuse_all(&keys, "with `install: false` this is for the chart to say");
+    }
+    let has_tag = |image: &str| image.rsplit('/').take(1).any(|name| name.contains([':', '@']));
+    let image = autoscaler.image.as_ref().and_then(|image| image.as_literal());
+    place.fail_if(image.is_some_and(has_tag), "image", "this is the repository alone; the tag is `imageTag`");
+    for (flag, value) in &autoscaler.flags {
+        let mut place = place.key("flags");
+        if Autoscaler::OWN_FLAGS.contains(&flag.as_str()) {
+            place.refuse(flag, "eksact sets this flag");
+        } else if flag.starts_with('-') || flag.is_empty() || flag.contains(['=', ' ']) {
+            place.refuse(flag, "write a flag's name alone, without its dashes");
+        } else {
+            scalars(flag, value, &mut place);
+        }
+    }
+    for key in autoscaler.resources.iter().flat_map(|it| it.keys()) {
+        let is_unknown = key != "requests" && key != "limits";
+        place.key("resources").refuse_all(&[(key, is_unknown)], "there are `requests` and `limits`");
+    }
+}

@@ -1,0 +1,146 @@
+//! What runs inside the cluster, charts aside.
+
+use std::collections::BTreeMap;
+
+use crate::document::{Data, KeyPath, Text, TextFile, YamlDocuments};
+use crate::values::{DnsLabel, LabelKey, LabelValue};
+
+blocks! {
+    pub struct Namespace {
+        /// Labels. Those that others add are kept.
+        #[serde(default)]
+        pub labels: BTreeMap<LabelKey, LabelValue>,
+        /// Annotations. Those that others add are kept.
+        #[serde(default)]
+        pub annotations: BTreeMap<LabelKey, Text>,
+        /// The Pod Security level to enforce.
+        pub pod_security: Option<PodSecurity>,
+        /// Denies connections to its pods from outside the namespace, and turns on the VPC CNI's enforcement of network policies.
+        pub isolate: Option<Isolate>,
+    }
+
+    pub struct Isolate {
+        /// Who may connect all the same.
+        #[serde(default)]
+        pub allow: Vec<Allowed>,
+    }
+
+    pub struct Allowed {
+        /// The pods of this namespace. An item has either this or `cidr`.
+        pub namespace: Option<DnsLabel>,
+        /// These addresses, such as a load balancer's, or the control plane's for a webhook.
+        pub cidr: Option<Text>,
+        /// Default: all.
+        pub ports: Option<Vec<u16>>,
+        /// Of those ports. Default: tcp.
+        pub protocol: Option<PortProtocol>,
+    }
+
+    pub struct Binding {
+        /// The cluster role to grant, such as view, edit, admin or cluster-admin.
+        pub cluster_role: String,
+        /// Where it is granted. Default: in the whole cluster.
+        pub namespaces: Option<Vec<DnsLabel>>,
+        /// Kubernetes groups. Default: the key, unless there are `users`.
+        pub groups: Option<Vec<String>>,
+        /// Kubernetes user names.
+        pub users: Option<Vec<String>>,
+    }
+
+    pub struct ConfigMap {
+        /// Default: the key.
+        pub name: Option<String>,
+        /// Default: default.
+        pub namespace: Option<DnsLabel>,
+        /// Labels. Those that others add are kept.
+        #[serde(default)]
+        pub labels: BTreeMap<LabelKey, LabelValue>,
+        /// Entries. Those that others add are kept.
+        #[serde(default)]
+        pub data: BTreeMap<String, Text>,
+        /// More entries, each from a text file.
+        #[serde(default)]
+        pub files: BTreeMap<String, TextFile>,
+        /// Makes it if it is absent, and never changes it. Default: false.
+        #[serde(default)]
+        pub create_only: bool,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied. It needs `name`.
+        pub renamed_from: Option<DnsLabel>,
+    }
+
+    pub struct Manifests {
+        /// For the objects that name none. Default: default.
+        pub namespace: Option<DnsLabel>,
+        /// Kubernetes objects, written in place.
+        #[serde(default)]
+        pub objects: Vec<Data>,
+        /// YAML files of objects, or folders of such files.
+        #[serde(default)]
+        pub files: Vec<YamlDocuments>,
+        /// What must be ready first, such as `charts.cert-manager` or `manifests.base`.
+        #[serde(default)]
+        pub after: Vec<String>,
+        /// Waits until deployments, stateful sets and daemon sets are ready, and jobs have finished. Default: true.
+        pub wait: Option<bool>,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied.
+        pub renamed_from: Option<DnsLabel>,
+    }
+}
+
+choices! {
+    pub enum PodSecurity {
+        Privileged,
+        Baseline,
+        Restricted,
+    }
+
+    pub enum PortProtocol {
+        Tcp,
+        Udp,
+    }
+}
+
+impl Manifests {
+    /// Every object and where it stands, with lists taken apart. `at` is the block's own place.
+    pub fn each(&self, at: &KeyPath) -> Vec<(KeyPath, &Data)> {
+        let mut documents = Vec::from_iter(numbered(at.key("objects"), &self.objects));
+        for (index, file) in self.files.iter().enumerate() {
+            documents.extend(numbered(at.key("files").index(index), &file.0));
+        }
+        let mut objects = Vec::new();
+        for (at, document) in documents {
+            match document.get("items") {
+                Data::List(items)
+                    if document.get("kind").as_literal().is_some_and(|it| it.ends_with("List")) =>
+                {
+                    objects.extend(numbered(at.key("items"), items));
+                }
+                _ => objects.push((at, document)),
+            }
+        }
+        objects
+    }
+}
+
+fn numbered(at: KeyPath, items: &[Data]) -> impl Iterator<Item = (KeyPath, &Data)> {
+    items.iter().enumerate().map(move |(index, item)| (at.index(index), item))
+}
+
+/// Whether every cluster has this namespace, and no platform may own it.
+pub fn is_system_namespace(name: &str) -> bool {
+    name == "default" || name.starts_with("kube-")
+}
+
+impl super::PlatformFile {
+    /// The places of the values that are secret for being in a Kubernetes Secret.
+    pub(crate) fn secret_data(&self) -> Vec<KeyPath> {
+        let objects =
+            self.manifests.iter().flat_map(|(key, it)| it.each(&KeyPath::from("manifests").key(key)));
+        let secrets = objects.filter(|(_, object)| object.get("kind").as_literal() == Some("Secret"));
+        secrets.flat_map(|(at, _)| [at.key("data"), at.key("stringData")]).collect()
+    }
+
+    pub fn isolates(&self) -> bool {
+        self.namespaces.values().any(|namespace| namespace.isolate.is_some())
+    }
+}

@@ -1,0 +1,150 @@
+//! Roles for pods: those of the user's workloads, and Cluster Autoscaler's.
+
+use std::collections::BTreeMap;
+
+use crate::document::{Data, Text};
+use crate::values::{DnsLabel, LabelKey, LabelValue, Seconds};
+
+blocks! {
+    pub struct Identity {
+        /// The namespace of its pods.
+        pub namespace: DnsLabel,
+        /// Default: the key.
+        pub service_account: Option<DnsLabel>,
+        /// `false` leaves the service account to a chart or a manifest. Default: true.
+        pub create_service_account: Option<bool>,
+        /// Annotations for the service account. Those that others add are kept.
+        #[serde(default)]
+        pub annotations: BTreeMap<LabelKey, Text>,
+        /// How its pods get the role. Default: pod-identity, or irsa where there is only Fargate.
+        pub via: Option<IdentityVia>,
+        /// For kiam: the role of its server, by name or ARN.
+        pub kiam_server_role: Option<Text>,
+        /// A role of yours, by name or ARN. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// Managed policies, by name or ARN.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+        /// The statements of an inline policy.
+        #[serde(default)]
+        pub statements: Vec<Statement>,
+        /// The key that this entry had. Nothing is replaced, and the line can go once it is applied. It needs `serviceAccount`.
+        pub renamed_from: Option<DnsLabel>,
+    }
+
+    pub struct Statement {
+        /// Default: allow.
+        pub effect: Option<Effect>,
+        /// Such as `s3:GetObject`.
+        pub actions: Vec<String>,
+        /// ARNs, or `*`.
+        pub resources: Vec<Text>,
+        /// As IAM spells them: operators, each with keys and their values.
+        #[serde(default)]
+        pub conditions: BTreeMap<String, BTreeMap<String, Data>>,
+    }
+
+    pub struct Autoscaler {
+        /// Default: kube-system.
+        pub namespace: Option<DnsLabel>,
+        /// Default: cluster-autoscaler.
+        pub service_account: Option<DnsLabel>,
+        /// How it gets its role. Default: pod-identity, or irsa where there is only Fargate.
+        pub via: Option<IdentityVia>,
+        /// For kiam: the role of its server, by name or ARN.
+        pub kiam_server_role: Option<Text>,
+        /// A role of yours, by name or ARN. Default: one that eksact makes.
+        pub role: Option<Text>,
+        /// More policies for the role that eksact makes, by name or ARN.
+        #[serde(default)]
+        pub iam_policies: Vec<Text>,
+        /// A policy in place of the default one, which can resize only this cluster's groups.
+        pub statements: Option<Vec<Statement>>,
+        /// `false` makes only the role and the groups' tags, and leaves the rest to a chart. Default: true.
+        pub install: Option<bool>,
+        /// The image's repository. Default: registry.k8s.io/autoscaling/cluster-autoscaler.
+        pub image: Option<Text>,
+        /// Default: a release for the cluster's version.
+        pub image_tag: Option<String>,
+        /// Its flags, without the dashes. A list repeats the flag.
+        #[serde(default)]
+        pub flags: BTreeMap<String, Data>,
+        /// Its container's `resources`, as Kubernetes spells them. Default: requests of 100m and 600Mi.
+        pub resources: Option<BTreeMap<String, Data>>,
+        /// Labels that its node must have.
+        #[serde(default)]
+        pub node_selector: BTreeMap<LabelKey, LabelValue>,
+        /// The keys of the taints that it tolerates, beside CriticalAddonsOnly.
+        #[serde(default)]
+        pub tolerate: Vec<LabelKey>,
+        /// Makes a ServiceMonitor. The Prometheus operator must be there, or in the file.
+        pub service_monitor: Option<ServiceMonitor>,
+    }
+
+    pub struct ServiceMonitor {
+        /// The labels by which Prometheus selects it.
+        #[serde(default)]
+        pub labels: BTreeMap<LabelKey, LabelValue>,
+        /// Between scrapes. Default: Prometheus's.
+        pub interval: Option<Seconds>,
+    }
+}
+
+choices! {
+    pub enum IdentityVia {
+        PodIdentity,
+        Irsa,
+        Kiam,
+    }
+
+    pub enum Effect {
+        Allow,
+        Deny,
+    }
+}
+
+/// What an identity and the autoscaler both say about their role.
+pub struct PodRole<'a> {
+    pub namespace: &'a str,
+    pub service_account: &'a str,
+    pub via: Option<IdentityVia>,
+    pub kiam_server_role: Option<&'a Text>,
+    pub role: Option<&'a Text>,
+    pub iam_policies: &'a [Text],
+    pub statements: &'a [Statement],
+}
+
+impl Identity {
+    pub fn pod_role<'a>(&'a self, key: &'a str) -> PodRole<'a> {
+        PodRole {
+            namespace: self.namespace.as_str(),
+            service_account: self.service_account.as_ref().map_or(key, DnsLabel::as_str),
+            via: self.via,
+            kiam_server_role: self.kiam_server_role.as_ref(),
+            role: self.role.as_ref(),
+            iam_policies: &self.iam_policies,
+            statements: &self.statements,
+        }
+    }
+}
+
+impl Autoscaler {
+    /// The flags that tie it to this cluster, and so are not the user's to set.
+    pub const OWN_FLAGS: [&str; 4] = ["address", "cloud-provider", "namespace", "node-group-auto-discovery"];
+
+    pub fn pod_role(&self) -> PodRole<'_> {
+        PodRole {
+            namespace: self.namespace.as_ref().map_or("kube-system", DnsLabel::as_str),
+            service_account: self.service_account.as_ref().map_or("cluster-autoscaler", DnsLabel::as_str),
+            via: self.via,
+            kiam_server_role: self.kiam_server_role.as_ref(),
+            role: self.role.as_ref(),
+            iam_policies: &self.iam_policies,
+            statements: self.statements.as_deref().unwrap_or_default(),
+        }
+    }
+
+    pub fn installs(&self) -> bool {
+        self.install != Some(false)
+    }
+}
