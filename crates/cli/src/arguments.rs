@@ -251,7 +251,8 @@ impl Part {
 
     /// The flags that keep another command to the same part.
     pub fn flags(&self) -> Vec<String> {
-        let given = [("--only", &self.only), ("--skip", &self.skip)].into_iter().filter(|(_, all)| !all.is_empty());
+        let given =
+            [("--only", &self.only), ("--skip", &self.skip)].into_iter().filter(|(_, all)| !all.is_empty());
         given.flat_map(|(flag, all)| [flag.to_owned(), all.join(",")]).collect()
     }
 }

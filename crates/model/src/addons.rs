@@ -136,8 +136,9 @@ fn version(
         return (Some(pinned.clone()), None);
     }
     let recommended = offer.and_then(|offer| offer.default.clone());
-    let is_newer =
-        |live: &Addon| recommended.as_deref().is_some_and(|it| Addon::numbers(it) > Addon::numbers(&live.version));
+    let is_newer = |live: &Addon| {
+        recommended.as_deref().is_some_and(|it| Addon::numbers(it) > Addon::numbers(&live.version))
+    };
     let is_chosen = |live: &&Addon| {
         live.chosen_for.as_ref().and_then(|it| it.parse::<Version>().ok()) >= Some(b.phase.version)
     };

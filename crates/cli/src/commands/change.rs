@@ -10,7 +10,8 @@ use crate::run::{Goal, Proposal, Run, Session, Survey, consent};
 const HAS_CHANGES: u8 = 2;
 
 pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
-    let &Plan { ref source, detailed_exitcode, destroy, delete_volumes, ref part, refresh_versions, format } = arguments;
+    let &Plan { ref source, detailed_exitcode, destroy, delete_volumes, ref part, refresh_versions, format } =
+        arguments;
     let mut session = Session::open(source, cloud).await?;
     (session.selection, session.deletes_volumes) = (part.selection(), delete_volumes);
     let goal = if destroy { Goal::Destroy } else { Goal::Apply { refresh_versions } };
@@ -59,7 +60,10 @@ pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
     let has_left_out = !proposal.plan.left_out.is_empty();
     Run::new(proposal, format).carry_out(will_ask).await?;
     if has_left_out && format == Format::Text {
-        say([Line::styled(style::CAUTION, "This run was partial, and the platform does not match the file yet.")]);
+        say([Line::styled(
+            style::CAUTION,
+            "This run was partial, and the platform does not match the file yet.",
+        )]);
         summary::next(&session.command_line("plan"));
     } else if has_changes && format == Format::Text {
         summary::next(&session.command_line(if is_new { "kubeconfig" } else { "output" }));

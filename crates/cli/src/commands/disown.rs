@@ -22,7 +22,9 @@ pub async fn disown(arguments: &Disown, cloud: &Cloud) -> Result<()> {
     }
     Run::new(proposal, *format).carry_out(must_ask).await?;
     if let Some(address) = address.as_ref().filter(|_| has_changes && *format == Format::Text) {
-        say([Line::new(format!("Take {address} out of the file, or the next apply will try to make it again."))]);
+        say([Line::new(format!(
+            "Take {address} out of the file, or the next apply will try to make it again."
+        ))]);
     }
     Ok(())
 }

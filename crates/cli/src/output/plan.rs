@@ -44,8 +44,10 @@ impl PlanView<'_> {
         }
         let unknown = plan.unknown.iter().map(|address| Line::styled(style::CAUTION, "  ? ").then(address));
         lines.extend(section("Unknown, because it could not be read", unknown.collect()));
-        let left_out: BTreeSet<_> = plan.left_out.iter().map(|step| (&step.address, verb(step.action, Tense::Planned))).collect();
-        let left_out = left_out.iter().map(|(address, verb)| Line::styled(style::FAINT, format!("  {address}, {verb}")));
+        let left_out: BTreeSet<_> =
+            plan.left_out.iter().map(|step| (&step.address, verb(step.action, Tense::Planned))).collect();
+        let left_out =
+            left_out.iter().map(|(address, verb)| Line::styled(style::FAINT, format!("  {address}, {verb}")));
         lines.extend(section("Left out of this plan", left_out.collect()));
         let notes = plan.notes.iter().map(|note| Line::new(format!("  {}: {}", note.address, note.message)));
         lines.extend(section("Notes", notes.collect()));
@@ -80,9 +82,13 @@ impl PlanView<'_> {
         match (self.plan.is_empty(), self.plan.unread.is_empty()) {
             (false, _) => {
                 let counts = tally(self.plan.steps().map(|step| step.action), Tense::Planned);
-                Line::styled(style::STRONG, if self.is_partial { "Partial plan: " } else { "Plan: " }).then(counts.join(", ")).then(".")
+                Line::styled(style::STRONG, if self.is_partial { "Partial plan: " } else { "Plan: " })
+                    .then(counts.join(", "))
+                    .then(".")
             }
-            (true, _) if self.is_partial => Line::styled(style::CAUTION, "Partial plan: no changes to what is selected."),
+            (true, _) if self.is_partial => {
+                Line::styled(style::CAUTION, "Partial plan: no changes to what is selected.")
+            }
             (true, false) => Line::styled(style::CAUTION, "No changes to what could be read."),
             (true, true) if self.goal == Goal::Disown => Line::styled(style::GOOD, "Nothing to disown."),
             (true, true) if self.goal == Goal::Destroy => Line::styled(style::GOOD, "Nothing to destroy."),

@@ -69,7 +69,9 @@ pub fn close(format: Format, achievement: Option<&str>, report: &Report, elapsed
         })));
     }
     let mut counts = tally(done, Tense::Done);
-    let undone = [(failed, "failed"), (skipped, "not started"), (report.abandoned, "passed over")].into_iter().filter(|(count, _)| *count > 0);
+    let undone = [(failed, "failed"), (skipped, "not started"), (report.abandoned, "passed over")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0);
     counts.extend(undone.map(|(count, what)| format!("{count} {what}")));
     if !counts.is_empty() {
         let title = match achievement {

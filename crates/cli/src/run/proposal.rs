@@ -150,14 +150,18 @@ fn check_unprotected(session: &Session, survey: &Survey) -> Result<()> {
 /// A mistyped address would otherwise select nothing, or skip nothing, without a word.
 fn check_selection(session: &Session, survey: &Survey, model: &Model) -> Result<()> {
     let Selection { only, skip } = &session.selection;
-    let wanted = || model.stages.iter().flat_map(|stage| stage.graph.resources()).map(|(address, ..)| address);
-    let recorded = || survey.record.iter().flat_map(|record| &record.0).filter_map(|entry| entry.address.as_ref());
+    let wanted =
+        || model.stages.iter().flat_map(|stage| stage.graph.resources()).map(|(address, ..)| address);
+    let recorded =
+        || survey.record.iter().flat_map(|record| &record.0).filter_map(|entry| entry.address.as_ref());
     let known = || wanted().chain(survey.inventory.addresses()).chain(recorded());
-    let Some(stray) = only.iter().chain(skip).find(|top| !known().any(|address| address.is_within(top))) else {
+    let Some(stray) = only.iter().chain(skip).find(|top| !known().any(|address| address.is_within(top)))
+    else {
         return Ok(());
     };
     let siblings = known().filter(|address| address.area() == stray.area());
-    let mut near: BTreeSet<_> = siblings.map(|it| Vec::from_iter(it.as_str().split('.').take(2)).join(".")).collect();
+    let mut near: BTreeSet<_> =
+        siblings.map(|it| Vec::from_iter(it.as_str().split('.').take(2)).join(".")).collect();
     if near.is_empty() {
         near = known().map(|address| address.area().to_owned()).collect();
     }

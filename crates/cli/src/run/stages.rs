@@ -158,7 +158,8 @@ impl<'a> Run<'a> {
     async fn run_first_stage(&mut self, stop: &CancellationToken) -> Result<()> {
         // The record is what proves a cluster to have been ours, so a destroy takes nothing out until the end.
         let is_destroy = self.is_destroy();
-        let known = if is_destroy { self.proposal.survey.all_known() } else { self.proposal.current_record() };
+        let known =
+            if is_destroy { self.proposal.survey.all_known() } else { self.proposal.current_record() };
         let Proposal { session, survey: Survey { registry, store, .. }, plan, .. } = &mut self.proposal;
         let Some(stage) = plan.stages.first() else { return Ok(()) };
         let mut record = stage.record_ahead(known);

@@ -218,18 +218,18 @@ impl Surveyor<'_> {
     }
 }
 
-    /// The cluster may be out of reach for good reason. AWS may not.
-    fn check_all_read(registry: &Registry, inventory: &Inventory) -> Result<()> {
-        let mut failures = Vec::<(String, Failure)>::new();
-        for unread in inventory.unread() {
-            let kind = registry.kinds().find(|kind| kind.name == unread.kind && !kind.in_cluster);
-            let is_new = |(_, known): &(_, Failure)| known.message != unread.failure.message;
-            if let Some(kind) = kind.filter(|_| failures.iter().all(is_new)) {
-                failures.push((format!("looking for the platform's {}", kind.noun), unread.failure));
-            }
+/// The cluster may be out of reach for good reason. AWS may not.
+fn check_all_read(registry: &Registry, inventory: &Inventory) -> Result<()> {
+    let mut failures = Vec::<(String, Failure)>::new();
+    for unread in inventory.unread() {
+        let kind = registry.kinds().find(|kind| kind.name == unread.kind && !kind.in_cluster);
+        let is_new = |(_, known): &(_, Failure)| known.message != unread.failure.message;
+        if let Some(kind) = kind.filter(|_| failures.iter().all(is_new)) {
+            failures.push((format!("looking for the platform's {}", kind.noun), unread.failure));
         }
-        if failures.is_empty() { Ok(()) } else { Err(Error::Resources(failures)) }
     }
+    if failures.is_empty() { Ok(()) } else { Err(Error::Resources(failures)) }
+}
 
 fn build(session: &Session, goal: Goal, facts: &Facts, inventory: &Inventory) -> Model {
     let refresh_versions = goal == Goal::Apply { refresh_versions: true };

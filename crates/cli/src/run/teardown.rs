@@ -48,18 +48,28 @@ impl Survey {
     pub(super) async fn with_leftovers(mut self, session: &Session, model: &Model) -> Result<Self> {
         let named = model.outputs.get("network.vpcId").map(|vpc| self.inventory.resolve(vpc));
         let named = named.as_ref().and_then(|vpc| vpc.reveal()).filter(|id| id.starts_with("vpc-"));
-        let estate = Estate::of(&session.aws, &self.inventory, &self.all_known(), named.map(|id| id.to_owned().into()));
-        let Some(estate) = estate.filter(|_| session.file.owns_cluster()).map(Arc::new) else { return Ok(self) };
+        let estate = Estate::of(
+            &session.aws,
+            &self.inventory,
+            &self.all_known(),
+            named.map(|id| id.to_owned().into()),
+        );
+        let Some(estate) = estate.filter(|_| session.file.owns_cluster()).map(Arc::new) else {
+            return Ok(self);
+        };
 
         let registry = leftovers::register(self.registry, &estate, session.deletes_volumes);
         self.registry = eksact_kubernetes::teardown::register(registry, &session.fleet().kubernetes);
-        let volumes = async { if session.deletes_volumes { Ok(Vec::new()) } else { Volume::find(&estate).await } };
+        let volumes =
+            async { if session.deletes_volumes { Ok(Vec::new()) } else { Volume::find(&estate).await } };
         let ((), volumes, snapshots) = tokio::join!(
             self.registry.observe_leftovers(&mut self.inventory),
             volumes,
             leftovers::snapshots(&estate)
         );
-        let keep = |kind, traces: Vec<Trace>| traces.into_iter().map(move |it| Kept { kind, id: it.id, purpose: it.purpose });
+        let keep = |kind, traces: Vec<Trace>| {
+            traces.into_iter().map(move |it| Kept { kind, id: it.id, purpose: it.purpose })
+        };
         let kept = keep(Volume::INFO.noun, volumes?)
             .chain(keep("EBS snapshot", snapshots?))
             .chain(keep(LogGroup::INFO.noun, unowned_logs(&self.inventory)));
@@ -71,18 +81,23 @@ impl Survey {
 /// The cluster's log group, if it is neither ours nor made in the place of ours.
 fn unowned_logs(inventory: &Inventory) -> Vec<Trace> {
     let unmarked = inventory.foreign::<LogGroup>().map(|live| Trace::new(&live.id));
-    unmarked.filter(|it| !inventory.has(RemadeLogGroup::INFO.name, &it.address(RemadeLogGroup::GROUP))).collect()
+    unmarked
+        .filter(|it| !inventory.has(RemadeLogGroup::INFO.name, &it.address(RemadeLogGroup::GROUP)))
+        .collect()
 }
 
 impl Sweep {
     /// Puts a plan of removals into stages, and notes what it cannot show and what it keeps.
     pub(super) fn arrange(&self, plan: &mut Plan, registry: &Registry, session: &Session) {
-        let from_cluster: Vec<_> = registry.kinds().map(|kind| kind.name).skip_while(|name| *name != Cluster::INFO.name).collect();
+        let from_cluster: Vec<_> =
+            registry.kinds().map(|kind| kind.name).skip_while(|name| *name != Cluster::INFO.name).collect();
         plan.split(&STAGES, |step| stage_of(step, &from_cluster));
 
         let mut notes: Vec<_> = self.kept.iter().map(|kept| format!("keeping {}", kept.describe())).collect();
         if plan.steps().any(|step| step.kind.name == Cluster::INFO.name) {
-            notes.push("whatever else the cluster's controllers leave in AWS is deleted too, volumes aside".into());
+            notes.push(
+                "whatever else the cluster's controllers leave in AWS is deleted too, volumes aside".into(),
+            );
         }
         if !self.knows_vpc && !session.file.owns_network() {
             notes.push("the cluster's VPC cannot be found, so nothing in it is swept".into());

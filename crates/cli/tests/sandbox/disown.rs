@@ -36,7 +36,9 @@ fn one_entry_and_then_the_whole_platform_are_disowned_and_all_of_it_stays() {
         rig.run("disown").fails().says("--confirm shop");
         rig.run("disown --confirm other").fails().says("the platform's name is shop");
         rig.run("disown eksact.yaml securityGroups.db --confirm shop").fails().says("securityGroups.web");
-        rig.run("disown eksact.yaml nodeGroups.general").fails().says("iam.nodes: what is disowned uses this");
+        rig.run("disown eksact.yaml nodeGroups.general")
+            .fails()
+            .says("iam.nodes: what is disowned uses this");
     });
 
     // Killed with the marks off and the record's entry still there.
@@ -50,7 +52,8 @@ fn one_entry_and_then_the_whole_platform_are_disowned_and_all_of_it_stays() {
     rig.run("disown eksact.yaml securityGroups.web --confirm shop").succeeds();
     let described = rig.cloud.call("ec2", "describe_security_groups", json!({"GroupIds": [group]}));
     assert_eq!(Vec::from_iter(tags(&described["SecurityGroups"][0]).into_keys()), ["Name", "team"]);
-    let record = rig.cloud.call("ssm", "get_parameters", json!({"Names": rig.cloud.parameters("shop")})).to_string();
+    let record =
+        rig.cloud.call("ssm", "get_parameters", json!({"Names": rig.cloud.parameters("shop")})).to_string();
     assert!(record.contains("network.vpc") && !record.contains(group.as_str().unwrap()), "{record}");
     rig.write_over(PLATFORM, &format!("{chart}securityGroups: {{web: {{enabled: false}}}}"));
     rig.assert_quiet();

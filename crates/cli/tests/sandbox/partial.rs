@@ -15,7 +15,8 @@ nodeGroups:
 ";
 
 fn limits(rig: &Rig) -> [u64; 2] {
-    ["batch", "batch-2"].map(|key| rig.cloud.node_group("shop", key)["scalingConfig"]["maxSize"].as_u64().unwrap())
+    ["batch", "batch-2"]
+        .map(|key| rig.cloud.node_group("shop", key)["scalingConfig"]["maxSize"].as_u64().unwrap())
 }
 
 #[test]
@@ -30,9 +31,17 @@ nodeGroups: {batch: {size: {max: 9}}, batch-2: {size: {max: 7}}}";
     rig.write_over(PLATFORM, pending);
 
     let plan = rig.run("plan --only nodeGroups.batch --format json").succeeds().json();
-    assert!(plan["partial"] == true && each(&plan["leftOut"]).any(|step| step["address"] == "nodeGroups.batch-2"), "{plan}");
-    rig.run("plan --only nodeGroups.batch").succeeds().says("Partial plan: 1 to change").says("apply --sandbox --only nodeGroups.batch");
-    let mut writes = rig.writes_during(|| rig.run("apply --yes --only nodeGroups.batch").succeeds().says("This run was partial"));
+    assert!(
+        plan["partial"] == true && each(&plan["leftOut"]).any(|step| step["address"] == "nodeGroups.batch-2"),
+        "{plan}"
+    );
+    rig.run("plan --only nodeGroups.batch")
+        .succeeds()
+        .says("Partial plan: 1 to change")
+        .says("apply --sandbox --only nodeGroups.batch");
+    let mut writes = rig.writes_during(|| {
+        rig.run("apply --yes --only nodeGroups.batch").succeeds().says("This run was partial")
+    });
     writes.retain(|operation| !operation.contains("Parameter"));
     assert_eq!((writes, limits(&rig)), (vec!["UpdateNodegroupConfig".to_owned()], [9, 2]));
     rig.run("plan --only nodeGroups.batch --detailed-exitcode").succeeds().never_says("matches the file");
@@ -50,10 +59,18 @@ nodeGroups: {batch: {size: {max: 9}}, batch-2: {size: {max: 7}}}";
     };
     refuses("", "--only nodeGroups.bat", "There are nodeGroups.batch, nodeGroups.batch-2.");
     refuses("", "--skip nodegroups", "has the address \"nodegroups\"");
-    refuses("nodeGroups: {new: {managed: false}}", "--only nodeGroups.new", "what is left out: iam.self-managed-nodes");
+    refuses(
+        "nodeGroups: {new: {managed: false}}",
+        "--only nodeGroups.new",
+        "what is left out: iam.self-managed-nodes",
+    );
     refuses("kubernetesVersion: '1.36'", "--only nodeGroups.batch", "what is left out: cluster");
     let swapped = "nodeGroups: {batch: {enabled: false}, new: {}}";
     refuses(swapped, "--only nodeGroups.batch", "nodeGroups.new");
     let removed = "nodeGroups: {batch: {enabled: false}, batch-2: {enabled: false}}";
-    refuses(removed, "--skip nodeGroups.batch", "iam.nodes: it cannot be done without what is left out: nodeGroups.batch");
+    refuses(
+        removed,
+        "--skip nodeGroups.batch",
+        "iam.nodes: it cannot be done without what is left out: nodeGroups.batch",
+    );
 }

@@ -53,7 +53,10 @@ fn declare(rig: &Rig, key: &str, from: Option<&str>, load: u32) {
 
 /// What would differ had anything been replaced or rolled.
 fn identities(rig: &Rig) -> BTreeSet<String> {
-    let objects = rig.kubectl("get nodes,configmaps,serviceaccounts,secrets,deployments --output json").succeeds().json();
+    let objects = rig
+        .kubectl("get nodes,configmaps,serviceaccounts,secrets,deployments --output json")
+        .succeeds()
+        .json();
     let mut all = BTreeSet::from_iter(each(&objects["items"]).map(|it| text(&it["metadata"]["uid"])));
     for (service, operation, list, id) in [
         ("ec2", "describe_security_group_rules", "SecurityGroupRules", "SecurityGroupRuleId"),
@@ -88,8 +91,13 @@ fn a_renamed_key_keeps_its_resources_through_a_kill_and_with_or_without_the_line
     rig.converge("");
     assert_eq!(rig.cloud.node_group("shop", "new-managed")["nodegroupName"], "old-managed");
     let rules = rig.cloud.call("ec2", "describe_security_group_rules", json!({}));
-    let marks = BTreeSet::from_iter(each(&rules["SecurityGroupRules"]).filter_map(|it| tags(it).remove("eksact/address")));
-    assert_eq!(Vec::from_iter(marks), ["securityGroups.db.ingress.tcp:5432@new-web", "securityGroups.new-web.ingress.tcp:443@10.0.0.0/8"]);
+    let marks = BTreeSet::from_iter(
+        each(&rules["SecurityGroupRules"]).filter_map(|it| tags(it).remove("eksact/address")),
+    );
+    assert_eq!(
+        Vec::from_iter(marks),
+        ["securityGroups.db.ingress.tcp:5432@new-web", "securityGroups.new-web.ingress.tcp:443@10.0.0.0/8"]
+    );
 
     declare(&rig, "new", None, 80);
     rig.assert_quiet();

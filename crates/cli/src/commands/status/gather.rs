@@ -19,7 +19,12 @@ use crate::run::{Session, Survey};
 const NOT_JOINED: &str = "An instance takes a minute or two to join. After that, look for drift in its routes, role \
                           and access entry, and at `aws ec2 get-console-output`";
 
-pub async fn report(session: &Session, survey: &Survey, model: Model, nodes: Result<Vec<Node>>) -> Result<Report> {
+pub async fn report(
+    session: &Session,
+    survey: &Survey,
+    model: Model,
+    nodes: Result<Vec<Node>>,
+) -> Result<Report> {
     let (aws, inventory) = (&*session.aws, &survey.inventory);
     let live = Cluster::read(aws).await?;
     let (cluster, groups, addons) = tokio::try_join!(
@@ -27,7 +32,8 @@ pub async fn report(session: &Session, survey: &Survey, model: Model, nodes: Res
         groups(aws, inventory, nodes.as_deref().ok()),
         addons(aws, inventory, live.as_ref()),
     )?;
-    let mut unread: Vec<_> = inventory.unread().into_iter().map(|it| it.failure).chain(nodes.clone().err()).collect();
+    let mut unread: Vec<_> =
+        inventory.unread().into_iter().map(|it| it.failure).chain(nodes.clone().err()).collect();
     unread.dedup_by(|one, other| one.message == other.message);
     let (drift, problems) = drift(survey, model);
     let mut report = Report {
@@ -41,7 +47,10 @@ pub async fn report(session: &Session, survey: &Survey, model: Model, nodes: Res
         cluster,
         nodes: nodes.ok().map(|nodes| nodes.into_iter().map(|it| node(it, &groups)).collect()),
         groups,
-        fargate_profiles: inventory.ours::<FargateProfile>().map(|(address, live)| part(address, live)).collect(),
+        fargate_profiles: inventory
+            .ours::<FargateProfile>()
+            .map(|(address, live)| part(address, live))
+            .collect(),
         addons,
         releases: inventory.ours::<Release>().map(|(address, live)| release(address, live)).collect(),
         drift,
@@ -63,7 +72,8 @@ fn part<K: Kind>(address: &Address, live: &Live<K>) -> Part {
         Status::Busy(text) => (text.as_str(), false),
         Status::Degraded(text) | Status::Failed(text) => (text.as_str(), true),
     };
-    let (state, issue) = text.split_once("; ").map_or((text, is_unwell.then_some(text)), |(state, rest)| (state, Some(rest)));
+    let (state, issue) =
+        text.split_once("; ").map_or((text, is_unwell.then_some(text)), |(state, rest)| (state, Some(rest)));
     Part {
         address: address.clone(),
         name: live.id.as_ref().into(),
@@ -113,18 +123,28 @@ async fn groups(aws: &Aws, inventory: &Inventory, nodes: Option<&[Node]>) -> Res
     Ok(all)
 }
 
-async fn group(aws: &Aws, mut part: Part, managed: bool, name: Option<ScalingGroupName>, nodes: Option<&[Node]>) -> Result<Group> {
+async fn group(
+    aws: &Aws,
+    mut part: Part,
+    managed: bool,
+    name: Option<ScalingGroupName>,
+    nodes: Option<&[Node]>,
+) -> Result<Group> {
     let capacity = match name {
         Some(name) => CapacityOf(name).answer(aws).await?.unwrap_or_default(),
         None => Default::default(),
     };
     let (size, instances) = (capacity.size, Vec::from_iter(capacity.instances.iter().map(String::from)));
-    part.issues.extend(capacity.failures.iter().map(|why| format!("an instance could not be launched: {why}")));
-    let joined = nodes.map(|nodes| Vec::from_iter(nodes.iter().filter(|node| instances.contains(&node.instance))));
+    part.issues
+        .extend(capacity.failures.iter().map(|why| format!("an instance could not be launched: {why}")));
+    let joined =
+        nodes.map(|nodes| Vec::from_iter(nodes.iter().filter(|node| instances.contains(&node.instance))));
     if let Some(joined) = &joined {
         let absent = instances.iter().filter(|id| joined.iter().all(|node| node.instance != **id));
         let absent = Vec::from_iter(absent.map(String::as_str)).join(", ");
-        part.issues.extend((!absent.is_empty()).then(|| format!("launched, but not joined: {absent}. {NOT_JOINED}")));
+        part.issues.extend(
+            (!absent.is_empty()).then(|| format!("launched, but not joined: {absent}. {NOT_JOINED}")),
+        );
         let unready = joined.iter().filter(|node| !node.is_ready);
         part.issues.extend(unready.map(|node| format!("the node {} is not Ready", node.name)));
     }
@@ -176,5 +196,8 @@ fn drift(survey: &Survey, model: Model) -> (Option<Vec<Drift>>, Vec<String>) {
         fields.dedup();
         Drift { address: step.address.clone(), action: step.action, fields }
     });
-    (Some(drift.collect()), plan.refusals.iter().map(|it| format!("{}: {}", it.address, it.message)).collect())
+    (
+        Some(drift.collect()),
+        plan.refusals.iter().map(|it| format!("{}: {}", it.address, it.message)).collect(),
+    )
 }

@@ -9,7 +9,9 @@ const NOTICE_DAYS: i32 = 90;
 
 pub fn lines(report: &Report) -> Vec<Line> {
     let Platform { name, region, account } = &report.platform;
-    let mut lines = vec![Line::styled(style::STRONG, name).then(format!(": platform in account {account}, region {region}"))];
+    let mut lines = vec![
+        Line::styled(style::STRONG, name).then(format!(": platform in account {account}, region {region}")),
+    ];
     let absent = || vec![Line::styled(style::DANGER, "  It does not exist.")];
     let parts = |parts: &[Part]| table(parts.iter().map(|part| (cells(part), issues(part))).collect());
     let nodes = match &report.nodes {
@@ -56,7 +58,10 @@ type Row = (Vec<String>, Vec<Line>);
 fn table(rows: Vec<Row>) -> Vec<Line> {
     let width = |column: usize| rows.iter().filter_map(|(cells, _)| cells.get(column)).map(String::len).max();
     let row = |(cells, below): &Row| {
-        let padded = cells.iter().enumerate().map(|(column, cell)| format!("  {cell:0$}", width(column).unwrap_or_default()));
+        let padded = cells
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("  {cell:0$}", width(column).unwrap_or_default()));
         [vec![Line::new(padded.collect::<String>().trim_end())], below.clone()].concat()
     };
     rows.iter().flat_map(row).collect()
@@ -64,7 +69,12 @@ fn table(rows: Vec<Row>) -> Vec<Line> {
 
 fn cells(part: &Part) -> Vec<String> {
     let upgrade = part.upgrade.as_ref().map(|version| format!("{version} is available"));
-    vec![part.address.to_string(), part.state.clone(), part.version.clone().unwrap_or_default(), upgrade.unwrap_or_default()]
+    vec![
+        part.address.to_string(),
+        part.state.clone(),
+        part.version.clone().unwrap_or_default(),
+        upgrade.unwrap_or_default(),
+    ]
 }
 
 fn issues(part: &Part) -> Vec<Line> {
@@ -75,8 +85,12 @@ fn cluster(cluster: &Cluster) -> Vec<Line> {
     let periods = [("Standard", cluster.standard_support_ends), ("Extended", cluster.extended_support_ends)];
     let support = periods.into_iter().filter_map(|(period, end)| {
         let (end, days) = (end?, cluster.today.until(end?).ok()?.get_days());
-        let when = if days < 0 { format!("ended on {end}") } else { format!("ends on {end}, in {days} days") };
-        Some(Line::styled(if days < NOTICE_DAYS { style::CAUTION } else { style::PLAIN }, format!("  {period} support {when}")))
+        let when =
+            if days < 0 { format!("ended on {end}") } else { format!("ends on {end}, in {days} days") };
+        Some(Line::styled(
+            if days < NOTICE_DAYS { style::CAUTION } else { style::PLAIN },
+            format!("  {period} support {when}"),
+        ))
     });
     table(vec![(cells(&cluster.part), issues(&cluster.part).into_iter().chain(support).collect())])
 }
@@ -89,15 +103,41 @@ fn group(group: &Group) -> Row {
     };
     let sort = if *managed { "managed" } else { "self-managed" };
     let version = part.version.clone().unwrap_or_default();
-    (vec![part.address.to_string(), part.state.clone(), count, format!("{min} to {max}"), sort.into(), version], issues(part))
+    (
+        vec![
+            part.address.to_string(),
+            part.state.clone(),
+            count,
+            format!("{min} to {max}"),
+            sort.into(),
+            version,
+        ],
+        issues(part),
+    )
 }
 
 fn node(node: &Node) -> Row {
-    let state = format!("{}{}", if node.ready { "Ready" } else { "not Ready" }, if node.cordoned { ", cordoned" } else { "" });
+    let state = format!(
+        "{}{}",
+        if node.ready { "Ready" } else { "not Ready" },
+        if node.cordoned { ", cordoned" } else { "" }
+    );
     let group = node.group.as_ref().map(ToString::to_string).unwrap_or_default();
-    (vec![node.name.clone(), state, node.version.clone().unwrap_or_default(), node.instance.clone(), group], Vec::new())
+    (
+        vec![
+            node.name.clone(),
+            state,
+            node.version.clone().unwrap_or_default(),
+            node.instance.clone(),
+            group,
+        ],
+        Vec::new(),
+    )
 }
 
 fn drift(drift: &Drift) -> Row {
-    (vec![drift.address.to_string(), verb(drift.action, Tense::Planned).into(), drift.fields.join(", ")], Vec::new())
+    (
+        vec![drift.address.to_string(), verb(drift.action, Tense::Planned).into(), drift.fields.join(", ")],
+        Vec::new(),
+    )
 }

@@ -56,7 +56,13 @@ fn stored(rig: &Rig) -> String {
         .for_each(|it| add("Rule", &Value::Null, it));
     for (list, key, name, get, reply) in [
         ("list_roles", "Roles", "RoleName", "get_role", "Role"),
-        ("list_instance_profiles", "InstanceProfiles", "InstanceProfileName", "get_instance_profile", "InstanceProfile"),
+        (
+            "list_instance_profiles",
+            "InstanceProfiles",
+            "InstanceProfileName",
+            "get_instance_profile",
+            "InstanceProfile",
+        ),
     ] {
         each(&call("iam", list, json!({}))[key])
             .for_each(|it| add(key, &it[name], &call("iam", get, json!({name: it[name]}))[reply]));

@@ -47,7 +47,9 @@ fn obstructed() -> (Rig, BTreeSet<String>) {
     let rig = Rig::private();
     let before = rig.cloud.snapshot();
     let groups = "{managed: {size: {min: 1, max: 1}}, own: {managed: false, size: {min: 1, max: 1}}}";
-    let more = format!("timeouts: {{controllers: 3s}}\nkarpenter: {{}}\nnamespaces: {{apps: {{}}}}\nnodeGroups: {groups}");
+    let more = format!(
+        "timeouts: {{controllers: 3s}}\nkarpenter: {{}}\nnamespaces: {{apps: {{}}}}\nnodeGroups: {groups}"
+    );
     rig.write_over(PLATFORM, &more);
     rig.converge("");
     rig.write_file("definition.yaml", DEFINITION);
@@ -75,20 +77,29 @@ fn controllers_outlive_their_objects_and_finalizers_and_budgets_do_not_hold_a_de
     let destroy = rig.start("destroy --confirm shop --format json");
     rig.control("held --wait 5m");
 
-    let remaining = rig.kubectl("get services,ingresses,nodepools --namespace apps --output json").succeeds().json();
+    let remaining =
+        rig.kubectl("get services,ingresses,nodepools --namespace apps --output json").succeeds().json();
     let remaining = each(&remaining["items"]).map(|it| {
         (text(&it["kind"]), text(&it["metadata"]["name"]), it["metadata"]["deletionTimestamp"].is_string())
     });
     let expected = [("Service", "inner", false), ("Ingress", "stuck", true), ("NodePool", "stuck", true)];
-    assert_eq!(Vec::from_iter(remaining), expected.map(|(kind, name, asked)| (kind.into(), name.into(), asked)));
+    assert_eq!(
+        Vec::from_iter(remaining),
+        expected.map(|(kind, name, asked)| (kind.into(), name.into(), asked))
+    );
     assert!(nodes == 2 && !rig.ready_nodes().is_empty());
     eventually("the Service's controller deletes its balancer", || classic_balancers(&rig) == 0);
 
     rig.control("inject clear");
     let events = destroy.finish().succeeds().json_lines();
-    let abandoned = events.iter().filter(|event| event["event"] == "abandoned").map(|event| text(&event["id"]));
+    let abandoned =
+        events.iter().filter(|event| event["event"] == "abandoned").map(|event| text(&event["id"]));
     let abandoned = BTreeSet::from_iter(abandoned);
-    assert!(["Ingress.networking.k8s.io/apps/stuck", "NodePool.karpenter.sh/stuck"].iter().all(|id| abandoned.contains(*id)));
+    assert!(
+        ["Ingress.networking.k8s.io/apps/stuck", "NodePool.karpenter.sh/stuck"]
+            .iter()
+            .all(|id| abandoned.contains(*id))
+    );
     rig.cloud.assert_matches(&before);
 }
 

@@ -33,17 +33,28 @@ fn a_destroy_shows_and_sweeps_what_controllers_left_keeps_volumes_and_allows_a_n
     let mut left = [site.balancers_and_interface(), site.guard_duty()].concat();
     site.admit(&cluster_group, &left[1]);
     // It does not name the cluster, and keeps EKS from deleting the cluster's group.
-    left.push(site.interface("aws-K8S-i-0456", &[&cluster_group], &[("node.k8s.amazonaws.com/instance_id", "i-0456")]));
+    left.push(site.interface(
+        "aws-K8S-i-0456",
+        &[&cluster_group],
+        &[("node.k8s.amazonaws.com/instance_id", "i-0456")],
+    ));
     let volume = site.volume("owned");
     let snapshot = site.snapshot(&volume);
 
     let calls = rig.calls_during(|| rig.assert_quiet());
-    let sweeping = ["DescribeLoadBalancers", "DescribeNetworkInterfaces", "DescribeVolumes", "ListInstanceProfiles"];
+    let sweeping =
+        ["DescribeLoadBalancers", "DescribeNetworkInterfaces", "DescribeVolumes", "ListInstanceProfiles"];
     assert!(calls.iter().all(|call| !sweeping.contains(&text(&call["operation"]).as_str())), "{calls:?}");
     rig.assert_no_write(|| {
         let doomed = doomed(&rig, "");
-        assert!(left.iter().all(|id| doomed.contains(id)) && !doomed.contains(&volume), "{left:?} {doomed:?}");
-        rig.run("plan --destroy").succeeds().says("the Ingress default/web").says(&format!("keeping the EBS volume {volume}"));
+        assert!(
+            left.iter().all(|id| doomed.contains(id)) && !doomed.contains(&volume),
+            "{left:?} {doomed:?}"
+        );
+        rig.run("plan --destroy")
+            .succeeds()
+            .says("the Ingress default/web")
+            .says(&format!("keeping the EBS volume {volume}"));
     });
 
     // EKS delivers its last events just after the log group has gone.
@@ -104,7 +115,9 @@ fn nothing_is_swept_for_a_cluster_that_is_not_ours() {
     let site = Site::shared(&rig.cloud, "shop");
     let left = [site.balancers_and_interface(), vec![site.volume("owned")]].concat();
     rig.write_over(PLATFORM, SHARED_VPC);
-    rig.assert_no_write(|| rig.run("destroy --confirm shop --delete-volumes").succeeds().says("Nothing to destroy"));
+    rig.assert_no_write(|| {
+        rig.run("destroy --confirm shop --delete-volumes").succeeds().says("Nothing to destroy")
+    });
 
     rig.converge("");
     rig.kubectl("create service loadbalancer web --tcp=80").succeeds();
@@ -112,7 +125,12 @@ fn nothing_is_swept_for_a_cluster_that_is_not_ours() {
     guest.write("name: guest\nregion: us-west-2\ncluster: {existing: shop}\nnamespaces: {guest: {}}");
     guest.converge("");
     let writes = rig.writes_during(|| guest.run("destroy --confirm guest --delete-volumes").succeeds());
-    assert!(writes.iter().all(|it| it.contains("Parameter") || it.starts_with("Create") || it.starts_with("Authorize")), "{writes:?}");
+    assert!(
+        writes
+            .iter()
+            .all(|it| it.contains("Parameter") || it.starts_with("Create") || it.starts_with("Authorize")),
+        "{writes:?}"
+    );
     rig.kubectl("get service web").succeeds();
     rig.kubectl("get namespace guest").fails();
 

@@ -23,5 +23,7 @@ fn doomed(workspace: &Workspace, flags: &str) -> BTreeSet<String> {
 /// As somebody might in the console.
 fn delete_cluster(rig: &Rig) {
     rig.cloud.stop_clusters();
-    eventually("the cluster is gone", || rig.cloud.try_call("eks", "describe_cluster", json!({"name": "shop"})).is_err());
+    eventually("the cluster is gone", || {
+        rig.cloud.try_call("eks", "describe_cluster", json!({"name": "shop"})).is_err()
+    });
 }

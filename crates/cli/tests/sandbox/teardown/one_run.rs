@@ -29,7 +29,9 @@ fn a_cluster_and_its_contents_take_one_run_each_way_with_no_tools_and_no_kubecon
     let nowhere = rig.folder.join("no-tools");
     rig.set("PATH", nowhere);
 
-    rig.assert_no_write(|| rig.run("plan --detailed-exitcode").exits(2).says("charts.app").says("manifests.settings"));
+    rig.assert_no_write(|| {
+        rig.run("plan --detailed-exitcode").exits(2).says("charts.app").says("manifests.settings")
+    });
     rig.converge("");
     let observer = rig.elsewhere();
     observer.write(PLATFORM);

@@ -26,7 +26,12 @@ fn tagged(resource: &str, tags: &[(&str, &str)]) -> Value {
 impl<'a> Site<'a> {
     /// In the VPC of the platform `shop`.
     pub fn own(cloud: &'a Cloud) -> Self {
-        Self::in_subnets(cloud, "shop", "own", json!({"Name": "tag:eksact/address", "Values": ["network.private.*"]}))
+        Self::in_subnets(
+            cloud,
+            "shop",
+            "own",
+            json!({"Name": "tag:eksact/address", "Values": ["network.private.*"]}),
+        )
     }
 
     /// In the VPC that the account is furnished with.
@@ -60,7 +65,11 @@ impl<'a> Site<'a> {
     /// Lets `from` reach `group`.
     pub fn admit(&self, group: &str, from: &str) {
         let rule = json!({"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "UserIdGroupPairs": [{"GroupId": from}]});
-        self.cloud.call("ec2", "authorize_security_group_ingress", json!({"GroupId": group, "IpPermissions": [rule]}));
+        self.cloud.call(
+            "ec2",
+            "authorize_security_group_ingress",
+            json!({"GroupId": group, "IpPermissions": [rule]}),
+        );
     }
 
     pub fn interface(&self, description: &str, groups: &[&str], tags: &[(&str, &str)]) -> String {
@@ -71,7 +80,9 @@ impl<'a> Site<'a> {
         if !groups.is_empty() {
             request["Groups"] = json!(groups);
         }
-        text(&self.cloud.call("ec2", "create_network_interface", request)["NetworkInterface"]["NetworkInterfaceId"])
+        text(
+            &self.cloud.call("ec2", "create_network_interface", request)["NetworkInterface"]["NetworkInterfaceId"],
+        )
     }
 
     /// The ids of two balancers, their groups, a target group and a detached interface of the CNI.
@@ -86,21 +97,28 @@ impl<'a> Site<'a> {
         });
         self.cloud.call("elb", "create_load_balancer", classic);
 
-        let controller = [("elbv2.k8s.aws/cluster", self.cluster.as_str()), ("ingress.k8s.aws/stack", "default/web")];
+        let controller =
+            [("elbv2.k8s.aws/cluster", self.cluster.as_str()), ("ingress.k8s.aws/stack", "default/web")];
         let (group, name) = (self.group(&format!("k8s-web-{label}"), &controller), format!("k8s-{label}"));
         self.admit(&group, &classic_group);
         self.admit(&classic_group, &group);
         let balancer = json!({
             "Name": name, "Subnets": self.subnets, "Scheme": "internal", "SecurityGroups": [group], "Tags": listed(&controller),
         });
-        let balancer = text(&self.cloud.call("elbv2", "create_load_balancer", balancer)["LoadBalancers"][0]["LoadBalancerArn"]);
+        let balancer = text(
+            &self.cloud.call("elbv2", "create_load_balancer", balancer)["LoadBalancers"][0]["LoadBalancerArn"],
+        );
         let targets = json!({"Name": name, "Protocol": "HTTP", "Port": 80, "VpcId": self.vpc, "Tags": listed(&controller)});
-        let targets = text(&self.cloud.call("elbv2", "create_target_group", targets)["TargetGroups"][0]["TargetGroupArn"]);
+        let targets = text(
+            &self.cloud.call("elbv2", "create_target_group", targets)["TargetGroups"][0]["TargetGroupArn"],
+        );
         let forward = json!([{"Type": "forward", "TargetGroupArn": targets}]);
-        let listener = json!({"LoadBalancerArn": balancer, "Protocol": "HTTP", "Port": 80, "DefaultActions": forward});
+        let listener =
+            json!({"LoadBalancerArn": balancer, "Protocol": "HTTP", "Port": 80, "DefaultActions": forward});
         self.cloud.call("elbv2", "create_listener", listener);
 
-        let interface = self.interface("aws-K8S-i-0123", &[], &[("cluster.k8s.amazonaws.com/name", &self.cluster)]);
+        let interface =
+            self.interface("aws-K8S-i-0123", &[], &[("cluster.k8s.amazonaws.com/name", &self.cluster)]);
         vec![label.clone(), classic_group, balancer, group, targets, interface]
     }
 
@@ -111,7 +129,10 @@ impl<'a> Site<'a> {
             "VpcId": self.vpc, "VpcEndpointType": "Interface", "ServiceName": "com.amazonaws.us-west-2.guardduty-data",
             "SubnetIds": self.subnets, "SecurityGroupIds": [group], "TagSpecifications": tagged("vpc-endpoint", &tags),
         });
-        vec![text(&self.cloud.call("ec2", "create_vpc_endpoint", request)["VpcEndpoint"]["VpcEndpointId"]), group]
+        vec![
+            text(&self.cloud.call("ec2", "create_vpc_endpoint", request)["VpcEndpoint"]["VpcEndpointId"]),
+            group,
+        ]
     }
 
     /// `claim` is the value of the cluster's tag.
@@ -127,7 +148,8 @@ impl<'a> Site<'a> {
     }
 
     pub fn snapshot(&self, volume: &str) -> String {
-        let request = json!({"VolumeId": volume, "TagSpecifications": tagged("snapshot", &[(&self.owned(), "owned")])});
+        let request =
+            json!({"VolumeId": volume, "TagSpecifications": tagged("snapshot", &[(&self.owned(), "owned")])});
         text(&self.cloud.call("ec2", "create_snapshot", request)["SnapshotId"])
     }
 
@@ -140,18 +162,27 @@ impl<'a> Site<'a> {
             ("karpenter.k8s.aws/ec2nodeclass", "default"),
             ("topology.kubernetes.io/region", region),
         ];
-        self.cloud.call("iam", "create_instance_profile", json!({"InstanceProfileName": name, "Tags": listed(&tags)}));
+        self.cloud.call(
+            "iam",
+            "create_instance_profile",
+            json!({"InstanceProfileName": name, "Tags": listed(&tags)}),
+        );
         let image = json!({"Name": "/aws/service/eks/optimized-ami/1.36/amazon-linux-2023/x86_64/standard/recommended/image_id"});
         let image = &self.cloud.call("ssm", "get_parameter", image)["Parameter"]["Value"];
         let template = json!({
             "LaunchTemplateName": format!("karpenter.k8s.aws/{name}"), "LaunchTemplateData": {"ImageId": image},
             "TagSpecifications": tagged("launch-template", &tags),
         });
-        let template = &self.cloud.call("ec2", "create_launch_template", template)["LaunchTemplate"]["LaunchTemplateId"];
+        let template =
+            &self.cloud.call("ec2", "create_launch_template", template)["LaunchTemplate"]["LaunchTemplateId"];
         let instance = json!({
             "ImageId": image, "InstanceType": "m5.large", "SubnetId": self.subnets[0], "MinCount": 1, "MaxCount": 1,
             "TagSpecifications": tagged("instance", &[&tags[..], &[("karpenter.sh/nodepool", "default")]].concat()),
         });
-        [text(&self.cloud.call("ec2", "run_instances", instance)["Instances"][0]["InstanceId"]), text(template), name]
+        [
+            text(&self.cloud.call("ec2", "run_instances", instance)["Instances"][0]["InstanceId"]),
+            text(template),
+            name,
+        ]
     }
 }
