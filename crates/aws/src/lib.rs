@@ -2,6 +2,7 @@
 
 mod client;
 pub mod compute;
+pub mod consequences;
 pub mod eks;
 pub mod events;
 mod fleet;
@@ -10,6 +11,8 @@ mod ids;
 pub mod leftovers;
 pub mod lookup;
 pub mod network;
+pub mod permissions;
+pub mod preflight;
 mod prelude;
 pub mod storage;
 pub mod store;
@@ -17,38 +20,49 @@ pub mod store;
 use std::sync::Arc;
 
 pub use client::{Aws, ClusterToken, Target};
-use eksact_engine::Registry;
+use eksact_engine::{Kind, KindInfo, Registry};
 pub use fleet::Fleet;
 pub use ids::*;
 
-/// Adds every AWS kind, each after those that it can depend on.
-pub fn register(registry: Registry, fleet: &Arc<Fleet>) -> Registry {
-    let aws = &fleet.aws;
-    registry
-        .with::<network::Vpc>(aws)
-        .with::<network::Subnet>(aws)
-        .with::<network::InternetGateway>(aws)
-        .with::<network::ElasticIp>(aws)
-        .with::<network::NatGateway>(aws)
-        .with::<network::RouteTable>(aws)
-        .with::<network::SecurityGroup>(aws)
-        .with::<network::SecurityGroupRule>(aws)
-        .with::<network::VpcEndpoint>(aws)
-        .with::<storage::Key>(aws)
-        .with::<storage::LogGroup>(aws)
-        .with::<events::Queue>(aws)
-        .with::<events::EventRule>(aws)
-        .with::<iam::Role>(aws)
-        .with::<iam::InstanceProfile>(aws)
-        .with::<compute::LaunchTemplate>(aws)
-        .with::<eks::Cluster>(aws)
-        .with::<iam::OidcProvider>(aws)
-        .with::<eks::AccessEntry>(aws)
-        .with::<eks::PodIdentity>(aws)
-        .with::<eks::Addon>(aws)
-        .with::<eks::FargateProfile>(aws)
-        .with::<eks::NodeGroup>(fleet)
-        .with::<compute::ManagedScalingGroup>(fleet)
-        .with::<compute::ScalingGroup>(fleet)
-        .with::<compute::CpuAlarm>(aws)
+/// Lists the kinds once, for the registry and for the policy. Each says which API it takes.
+macro_rules! kinds {
+    ($aws:ident, $fleet:ident; $($kind:ty: $api:ident,)*) => {
+        const KINDS: &[&KindInfo] = &[$(<$kind>::INFO),*];
+
+        pub fn register(registry: Registry, $fleet: &Arc<Fleet>) -> Registry {
+            let $aws = &$fleet.aws;
+            registry$(.with::<$kind>($api))*
+        }
+    };
+}
+
+// Each comes after those that it can depend on.
+kinds! {
+    aws, fleet;
+    network::Vpc: aws,
+    network::Subnet: aws,
+    network::InternetGateway: aws,
+    network::ElasticIp: aws,
+    network::NatGateway: aws,
+    network::RouteTable: aws,
+    network::SecurityGroup: aws,
+    network::SecurityGroupRule: aws,
+    network::VpcEndpoint: aws,
+    storage::Key: aws,
+    storage::LogGroup: aws,
+    events::Queue: aws,
+    events::EventRule: aws,
+    iam::Role: aws,
+    iam::InstanceProfile: aws,
+    compute::LaunchTemplate: aws,
+    eks::Cluster: aws,
+    iam::OidcProvider: aws,
+    eks::AccessEntry: aws,
+    eks::PodIdentity: aws,
+    eks::Addon: aws,
+    eks::FargateProfile: aws,
+    eks::NodeGroup: fleet,
+    compute::ManagedScalingGroup: fleet,
+    compute::ScalingGroup: fleet,
+    compute::CpuAlarm: aws,
 }

@@ -4,11 +4,12 @@ pub use std::collections::{BTreeMap, BTreeSet};
 
 pub use eksact_engine::{
     Change, Class, Context, Discovery, Fields, Kind, KindInfo, Late, Live, Output, Replacement, Result,
-    Scope, Status, Tags, Text, ToValue, Value, Verdict, marks,
+    Rights, Scope, Status, Tags, Text, ToValue, Value, Verdict, marks,
 };
 
 pub(crate) use crate::client::{
-    built, call, each, ignoring, late, lates, maybe, partial_failure, required, retag, send_once, some,
+    built, call, each, ignoring, late, lates, maybe, partial_failure, promptly, required, retag, send_once,
+    some,
 };
 pub(crate) use crate::ids::numbered;
 pub use crate::{Aws, ids::*};

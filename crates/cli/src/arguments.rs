@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use eksact_engine::Selection;
 
@@ -53,6 +54,10 @@ pub enum Command {
     Status(Output),
     /// Print ids, ARNs and endpoints for other tools
     Output(Output),
+    /// Print the resources and what each waits for, without the network
+    Graph(Graph),
+    /// Print the rights that a caller needs for the file, without the network
+    Policy(Policy),
     /// Add the cluster to your kubeconfig
     Kubeconfig(Kubeconfig),
     /// Print a credential for the cluster, as kubectl asks for it
@@ -109,8 +114,13 @@ pub struct Plan {
     /// Move unpinned images and add-ons to the newest
     #[arg(long, conflicts_with = "destroy")]
     pub refresh_versions: bool,
+    #[command(flatten)]
+    pub checks: Checks,
+    /// Save the plan, for `apply --plan`
+    #[arg(long, value_name = "PLAN", conflicts_with = "destroy", value_hint = ValueHint::FilePath)]
+    pub out: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
-    pub format: Format,
+    pub format: PlanFormat,
 }
 
 #[derive(Args)]
@@ -128,6 +138,12 @@ pub struct Apply {
     /// Move unpinned images and add-ons to the newest
     #[arg(long)]
     pub refresh_versions: bool,
+    /// Apply this saved plan without asking, if it still holds
+    #[arg(long, value_name = "PLAN", value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with_all = ["only", "skip", "refresh_versions"])]
+    pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub checks: Checks,
     /// When a drain's time is up, delete the pods that disruption budgets still hold
     #[arg(long)]
     pub force_drain: bool,
@@ -146,6 +162,8 @@ pub struct Destroy {
     /// Also delete the EBS volumes of the cluster's claims, with their data
     #[arg(long)]
     pub delete_volumes: bool,
+    #[command(flatten)]
+    pub checks: Checks,
     /// On an existing cluster, delete the pods that disruption budgets still hold when a drain's time is up
     #[arg(long)]
     pub force_drain: bool,
@@ -155,6 +173,34 @@ pub struct Destroy {
 }
 
 #[derive(Args)]
+pub struct Checks {
+    /// Leave out these preflight checks, when they raise a false alarm
+    #[arg(long = "skip-check", value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(eksact_aws::preflight::names()))]
+    pub skipped: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Graph {
+    #[command(flatten)]
+    pub source: Source,
+    #[arg(long, value_enum, default_value = "mermaid")]
+    pub format: GraphFormat,
+}
+
+#[derive(Args)]
+pub struct Policy {
+    #[command(flatten)]
+    pub source: Source,
+    /// What the caller is to run
+    #[arg(long = "for", value_enum, default_value = "apply")]
+    pub purpose: Purpose,
+    /// Print the rights in the cluster, as a ClusterRole, in place of the IAM policy
+    #[arg(long)]
+    pub cluster: bool,
+}
+
+#[derive(Args, Clone, Default, serde::Deserialize, serde::Serialize)]
 pub struct Part {
     /// Keep to these addresses, such as nodeGroups.batch, and what lies beneath them
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
@@ -170,6 +216,8 @@ pub struct Disown {
     pub source: Source,
     /// Only this, such as nodeGroups.batch, and what lies beneath it [default: the whole platform]
     pub address: Option<String>,
+    #[command(flatten)]
+    pub checks: Checks,
     /// The platform's name, in place of the question
     #[arg(long, value_name = "NAME")]
     pub confirm: Option<String>,
@@ -229,6 +277,28 @@ pub enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PlanFormat {
+    Text,
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Mermaid,
+    Dot,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Purpose {
+    /// Every command
+    Apply,
+    /// plan, status, output and kubeconfig
+    Plan,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SchemaFormat {
     Json,
@@ -240,6 +310,12 @@ impl Cloud {
     pub fn flags(&self) -> Vec<String> {
         let profile = self.profile.iter().flat_map(|name| ["--profile".to_owned(), name.clone()]);
         self.sandbox.then(|| "--sandbox".to_owned()).into_iter().chain(profile).collect()
+    }
+}
+
+impl Checks {
+    pub fn flags(&self) -> Vec<String> {
+        self.skipped.iter().flat_map(|name| ["--skip-check".to_owned(), name.clone()]).collect()
     }
 }
 

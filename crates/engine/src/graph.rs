@@ -154,6 +154,15 @@ impl Graph {
         config.downcast_ref()
     }
 
+    pub fn all<K: Kind>(&self) -> impl Iterator<Item = (&Address, &K)> {
+        self.nodes.keys().filter_map(|address| Some((address, self.get(address)?)))
+    }
+
+    /// What `address` waits for directly.
+    pub fn dependencies(&self, address: &Address) -> impl Iterator<Item = &Address> + use<'_> {
+        self.nodes.get(address).into_iter().flat_map(|node| &node.dependencies)
+    }
+
     /// The addresses that are `top` or lie beneath it.
     pub fn within<'a>(&'a self, top: &'a Address) -> impl Iterator<Item = &'a Address> {
         let alike = self.nodes.range(top..).map(|(address, _)| address);
@@ -162,10 +171,16 @@ impl Graph {
 
     /// All that `address` waits for, however indirectly.
     pub fn ancestors(&self, address: &Address) -> BTreeSet<Address> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![address]);
+        self.ancestors_of_all([address])
+    }
+
+    pub fn ancestors_of_all<'a>(
+        &'a self,
+        addresses: impl IntoIterator<Item = &'a Address>,
+    ) -> BTreeSet<Address> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(addresses));
         while let Some(next) = pending.pop() {
-            let dependencies = self.nodes.get(next).into_iter().flat_map(|node| &node.dependencies);
-            pending.extend(dependencies.filter(|on| found.insert((*on).clone())));
+            pending.extend(self.dependencies(next).filter(|on| found.insert((*on).clone())));
         }
         found
     }

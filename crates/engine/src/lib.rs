@@ -22,6 +22,6 @@ pub use plan::{
 };
 pub use resource::marks;
 pub use resource::{
-    Discovery, Fields, Kind, KindInfo, Late, Leftover, Live, Output, Platform, Replacement, Scope, Status,
-    Tags, Text, ToValue, Trace, Value,
+    Discovery, Fields, Kind, KindInfo, Late, Leftover, Live, Output, Platform, Replacement, Rights, Scope,
+    Status, Tags, Text, ToValue, Trace, Value,
 };

@@ -6,6 +6,7 @@ pub mod helm;
 mod kinds;
 pub mod kubeconfig;
 mod objects;
+pub mod rights;
 pub mod teardown;
 #[cfg(test)]
 mod tests;

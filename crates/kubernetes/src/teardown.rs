@@ -23,6 +23,10 @@ const CAPACITY: Types = &[
     ("karpenter.k8s.aws/v1", "EC2NodeClass"),
 ];
 
+pub(crate) fn types() -> impl Iterator<Item = ObjectType> {
+    ENTRANCES.iter().chain(CAPACITY).map(|(api_version, kind)| ObjectType::new(api_version, kind))
+}
+
 pub fn register(registry: Registry, cluster: &Arc<Cluster>) -> Registry {
     registry.sweeping::<Capacity>(cluster).sweeping::<Entrance>(cluster)
 }

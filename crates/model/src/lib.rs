@@ -17,11 +17,12 @@ mod network;
 mod nodes;
 mod notices;
 mod order;
+mod reach;
 mod renames;
 mod stages;
 mod upgrade;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use builder::Builder;
 use eksact_aws::compute::Size;
@@ -29,6 +30,7 @@ use eksact_aws::lookup::Facts;
 use eksact_engine::{Address, Inventory, Platform, Stage, Text};
 use eksact_spec::PlatformFile;
 use eksact_spec::document::{KeyPath, Problem};
+pub use reach::reach;
 pub use renames::renames;
 use stages::Phase;
 
@@ -49,6 +51,15 @@ pub struct Model {
     /// What references can name and `output` prints.
     pub outputs: BTreeMap<String, Text>,
     pub groups: Vec<Group>,
+    pub given: Given,
+}
+
+/// What the file names that a caller's policy must name too.
+#[derive(Default)]
+pub struct Given {
+    /// The roles that AWS's services are given, by name. `*` stands for one that is not known yet.
+    pub roles: BTreeSet<String>,
+    pub parameters: BTreeSet<String>,
 }
 
 /// One Auto Scaling group of a node group.
@@ -75,15 +86,20 @@ pub fn build(inputs: Inputs) -> Model {
         if !built.problems.is_empty() {
             model.problems = built.problems;
         }
-        (model.outputs, model.groups) = (built.outputs, built.groups);
+        (model.outputs, model.groups, model.given) = (built.outputs, built.groups, built.given);
     }
     model
 }
 
 /// The problems that show without asking AWS anything.
 pub fn check(file: &PlatformFile) -> Vec<Problem> {
+    sketch(file).problems
+}
+
+/// The model as far as the file alone shows it: zones are made up, and placeholders stand for what is given.
+pub fn sketch(file: &PlatformFile) -> Model {
     let inventory = Inventory::new(platform(file), Vec::new());
-    build(Inputs { file, facts: &Facts::default(), inventory: &inventory, refresh_versions: false }).problems
+    build(Inputs { file, facts: &Facts::default(), inventory: &inventory, refresh_versions: false })
 }
 
 /// Where in the file the resource at `address` comes from. Addresses follow keys as far as they can.

@@ -13,12 +13,11 @@ use serde_json::json;
 
 const SEEDS: u64 = 40;
 /// The kinds whose names are generated, and the longest that AWS takes.
-const LONGEST: [(&str, usize); 9] = [
+const LONGEST: [(&str, usize); 8] = [
     ("role", 64),
     ("instance-profile", 128),
     ("security-group", 255),
     ("launch-template", 128),
-    ("node-group", 63),
     ("scaling-group", 255),
     ("cpu-alarm", 255),
     ("queue", 80),

@@ -27,6 +27,7 @@ pub struct Conditions {
     pub lag_seconds: f64,
     pub short_pages: bool,
     pub low_quotas: bool,
+    pub enforces_policies: bool,
     pub launch_failure: Option<String>,
 }
 
@@ -115,13 +116,15 @@ impl Account {
     }
 
     async fn ask<T: DeserializeOwned>(&self, kind: &str, content: Value) -> AwsResult<T> {
-        let Conditions { lag_seconds, short_pages, low_quotas, launch_failure } = self.conditions();
+        let Conditions { lag_seconds, short_pages, low_quotas, enforces_policies, launch_failure } =
+            self.conditions();
         let conditions = json!({
             "now": self.clock.now(),
             "timeScale": self.clock.scale(),
             "lag": lag_seconds,
             "shortPages": short_pages,
             "lowQuotas": low_quotas,
+            "enforcesPolicies": enforces_policies,
             "launchFailure": launch_failure,
         });
         let (reply, answer) = oneshot::channel();

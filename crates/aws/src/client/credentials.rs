@@ -1,5 +1,7 @@
 //! One cache of credentials for every client and for cluster tokens.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use aws_config::Region;
@@ -8,10 +10,13 @@ use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider};
+use aws_smithy_runtime_api::client::interceptors::context::InterceptorContext;
+use aws_smithy_runtime_api::client::retries::classifiers::{ClassifyRetry, RetryAction};
 use eksact_engine::{Failure, Platform, Result};
 use tokio::sync::Mutex;
 
-use super::errors::root_cause;
+use super::Guard;
+use super::errors::{EXPIRED, root_cause};
 
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_secs(120);
@@ -20,11 +25,14 @@ const MARGIN: Duration = Duration::from_secs(120);
 pub(super) struct CachedCredentials {
     source: Option<SharedCredentialsProvider>,
     cached: Mutex<Option<Credentials>>,
+    /// AWS's clock decides when credentials expire, whatever this machine's says.
+    clock: Guard,
+    can_renew: AtomicBool,
 }
 
 impl CachedCredentials {
-    pub fn new(source: Option<SharedCredentialsProvider>) -> Self {
-        Self { source, cached: Mutex::default() }
+    pub fn new(source: Option<SharedCredentialsProvider>, clock: Guard) -> Self {
+        Self { source, cached: Mutex::default(), clock, can_renew: AtomicBool::new(false) }
     }
 
     /// The credentials, or an explanation for people.
@@ -43,12 +51,38 @@ impl CachedCredentials {
 
     async fn get(&self) -> provider::Result {
         let mut cached = self.cached.lock().await;
-        let is_fresh = |keys: &&Credentials| keys.expiry().is_none_or(|end| end > SystemTime::now() + MARGIN);
+        let soon = SystemTime::from(self.clock.now()) + MARGIN;
+        let is_fresh = |keys: &&Credentials| keys.expiry().is_none_or(|end| end > soon);
         if let Some(keys) = cached.as_ref().filter(is_fresh) {
             return Ok(keys.clone());
         }
         let source = self.source.as_ref().ok_or_else(CredentialsError::not_loaded_no_source)?;
-        Ok(cached.insert(source.provide_credentials().await?).clone())
+        let keys = source.provide_credentials().await?;
+        self.can_renew.store(keys.expiry().is_some(), Ordering::Relaxed);
+        Ok(cached.insert(keys).clone())
+    }
+}
+
+/// Sends a request again if its credentials had expired. The refusal has set our clock, so they get renewed.
+#[derive(Debug)]
+pub(super) struct Renewal(pub Arc<CachedCredentials>);
+
+impl ClassifyRetry for Renewal {
+    fn name(&self) -> &'static str {
+        "Renewal"
+    }
+
+    fn classify_retry(&self, context: &InterceptorContext) -> RetryAction {
+        let refusal = context.response().filter(|reply| reply.status().is_client_error());
+        let has_expired = refusal.is_some_and(|reply| {
+            let body = String::from_utf8_lossy(reply.body().bytes().unwrap_or_default());
+            let header = reply.headers().get("x-amzn-errortype").unwrap_or_default();
+            EXPIRED.iter().any(|code| header.contains(code) || body.contains(code))
+        });
+        match has_expired && self.0.can_renew.load(Ordering::Relaxed) {
+            true => RetryAction::transient_error(),
+            false => RetryAction::NoActionIndicated,
+        }
     }
 }
 

@@ -80,6 +80,7 @@ const fn minutes(count: u64) -> Outlook {
     Outlook::Transient(Duration::from_secs(count * 60))
 }
 
+pub(super) const EXPIRED: [&str; 2] = ["ExpiredToken", "RequestExpired"];
 const INVALID: &str = "InvalidParameterException";
 const IN_USE: &str = "ResourceInUseException";
 
@@ -180,10 +181,11 @@ fn hint(failure: &Failure) -> String {
     let is_any = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
     let advice = if is_any(&["AccessDenied", "Unauthorized"]) {
         return format!(
-            "Allow {} in the caller's IAM policy, check that no SCP or boundary denies it, and run the command again.",
+            "Allow {} in the caller's IAM policy, and check that no SCP or boundary denies it. \
+             `eksact policy` prints all that a file needs.",
             failure.operation.as_deref().unwrap_or("the operation")
         );
-    } else if is_any(&["ExpiredToken", "RequestExpired"]) {
+    } else if is_any(&EXPIRED) {
         "The credentials have expired. Renew them and run the command again."
     } else if is_any(&["InvalidClientTokenId", "UnrecognizedClient", "AuthFailure", "Signature"]) {
         "AWS does not accept the credentials. Check the profile, and that the region is enabled for the account."

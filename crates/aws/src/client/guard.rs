@@ -54,7 +54,7 @@ impl Intercept for Guard {
         config: &mut ConfigBag,
     ) -> Result<(), BoxError> {
         let operation = config.load::<Metadata>().map_or("", Metadata::name);
-        let is_read = ["Describe", "Get", "List"].iter().any(|verb| operation.starts_with(verb));
+        let is_read = ["Describe", "Get", "List", "Simulate"].iter().any(|verb| operation.starts_with(verb));
         if is_read || self.may_write() {
             Ok(())
         } else {

@@ -16,7 +16,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use eksact_engine::{Failure, Late, Platform, Result};
 use futures::{StreamExt, TryStreamExt};
 
-use credentials::CachedCredentials;
+use credentials::{CachedCredentials, Renewal};
 pub(crate) use errors::{call, ignoring, maybe, partial_failure};
 pub(crate) use guard::Guard;
 pub use token::ClusterToken;
@@ -47,7 +47,7 @@ macro_rules! services {
             pub(crate) fn $name(&self) -> &$sdk::Client {
                 self.clients.$name.get_or_init(|| {
                     let config = $sdk::config::Builder::from(&self.config).interceptor(self.guard.clone());
-                    $sdk::Client::from_conf(config.build())
+                    $sdk::Client::from_conf(config.retry_classifier(Renewal(Arc::clone(&self.credentials))).build())
                 })
             }
         )*}
@@ -65,6 +65,7 @@ services! {
     iam: aws_sdk_iam,
     kms: aws_sdk_kms,
     logs: aws_sdk_cloudwatchlogs,
+    quotas: aws_sdk_servicequotas,
     sqs: aws_sdk_sqs,
     ssm: aws_sdk_ssm,
     sts: aws_sdk_sts,
@@ -108,7 +109,8 @@ impl Aws {
                     .build()
             }
         };
-        let credentials = Arc::new(CachedCredentials::new(base.credentials_provider()));
+        let guard = Guard::default();
+        let credentials = Arc::new(CachedCredentials::new(base.credentials_provider(), guard.clone()));
         credentials.check().await?;
         let seconds = Duration::from_secs;
         let retries =
@@ -125,14 +127,7 @@ impl Aws {
                     .build(),
             )
             .build();
-        Ok(Self {
-            platform,
-            cluster,
-            config,
-            guard: Guard::default(),
-            credentials,
-            clients: Clients::default(),
-        })
+        Ok(Self { platform, cluster, config, guard, credentials, clients: Clients::default() })
     }
 
     /// The time by AWS's clock, as of its last reply. Machines that share a lease need not agree on theirs.
@@ -167,6 +162,13 @@ where
     let reads: Vec<F> = items.into_iter().map(read).collect();
     let found: Vec<_> = futures::stream::iter(reads).buffer_unordered(AT_ONCE).try_collect().await?;
     Ok(found.into_iter().flatten().collect())
+}
+
+/// For a read that a plan can do without, and that must not hold it up.
+pub(crate) async fn promptly<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
+    const PATIENCE: Duration = Duration::from_secs(15);
+    let timed = tokio::time::timeout(PATIENCE, read).await;
+    timed.unwrap_or_else(|_| Err(Failure::new(format!("AWS gave no answer in {}s", PATIENCE.as_secs()))))
 }
 
 /// A part of a reply that AWS documents as always present.

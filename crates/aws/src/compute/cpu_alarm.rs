@@ -45,7 +45,17 @@ impl CpuAlarm {
 }
 
 impl Kind for CpuAlarm {
-    const INFO: &'static KindInfo = &KindInfo::new("cpu-alarm", "CPU alarm", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "cloudwatch:DescribeAlarms cloudwatch:ListTagsForResource",
+            create: "cloudwatch:PutMetricAlarm",
+            update: "cloudwatch:PutMetricAlarm",
+            tag: "cloudwatch:TagResource cloudwatch:UntagResource",
+            delete: "cloudwatch:DeleteAlarms",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("cpu-alarm", "CPU alarm", Discovery::Name)
+    };
     type Api = Aws;
     type Id = String;
 

@@ -63,6 +63,7 @@ impl ToValue for Disk {
 const SAME_NODES_AS: &str = "Same nodes as version ";
 
 impl LaunchTemplate {
+    pub const WINDOWS_DISK: &str = "/dev/sda1";
     pub const VERSION: Output<Self, String> = Output::new("version");
     /// The oldest version from which the newest differs only in its tags, which need no new nodes.
     pub const REVISION: Output<Self, String> = Output::new("revision");
@@ -129,7 +130,17 @@ impl LaunchTemplate {
 }
 
 impl Kind for LaunchTemplate {
-    const INFO: &'static KindInfo = &KindInfo::new("launch-template", "launch template", Discovery::Tag);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "ec2:DescribeLaunchTemplates ec2:DescribeLaunchTemplateVersions",
+            create: "ec2:CreateLaunchTemplate",
+            update: "ec2:CreateLaunchTemplateVersion",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteLaunchTemplate",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("launch-template", "launch template", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = LaunchTemplateId;
 

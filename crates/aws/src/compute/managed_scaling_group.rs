@@ -18,6 +18,19 @@ pub struct ManagedScalingGroup {
 impl Kind for ManagedScalingGroup {
     const INFO: &'static KindInfo = &KindInfo {
         inside: &[NodeGroup::INFO.name],
+        rights: Rights {
+            read: "autoscaling:DescribeAutoScalingGroups autoscaling:DescribeScalingActivities \
+                autoscaling:DescribeScheduledActions autoscaling:DescribePolicies \
+                autoscaling:DescribeLifecycleHooks ec2:DescribeInstances",
+            update: "autoscaling:PutScheduledUpdateGroupAction autoscaling:DeleteScheduledAction \
+                autoscaling:PutScalingPolicy autoscaling:DeletePolicy autoscaling:PutLifecycleHook \
+                autoscaling:DeleteLifecycleHook autoscaling:AttachLoadBalancerTargetGroups \
+                autoscaling:DetachLoadBalancerTargetGroups autoscaling:SuspendProcesses \
+                autoscaling:ResumeProcesses autoscaling:UpdateAutoScalingGroup",
+            tag: "autoscaling:CreateOrUpdateTags autoscaling:DeleteTags",
+            sometimes: "ec2:CreateTags ec2:DeleteTags iam:PassRole",
+            ..Rights::NONE
+        },
         ..KindInfo::new("managed-scaling-group", "Auto Scaling settings", Discovery::Parent)
     };
     type Api = Fleet;

@@ -28,11 +28,7 @@ impl ScalingGroup {
             versions: oldest.zip(newest).map(|(oldest, newest)| oldest.min(newest)..=newest),
             instance_types: Some(self.instance_types.clone()).filter(|types| !types.is_empty()),
             subnets: self.subnets.iter().map(|subnet| spell(subnet.text())).collect(),
-            is_spot: match (self.purchase.on_demand_base, self.purchase.on_demand_percent) {
-                (_, 100) => Some(false),
-                (0, 0) => Some(true),
-                _ => None,
-            },
+            is_spot: self.purchase.is_spot(),
         }
     }
 
@@ -70,7 +66,7 @@ impl ScalingGroup {
                 only(Recipe { subnets: Some(subnets), ..Recipe::default() })
             }
             "onDemandBase" | "onDemandPercent" => {
-                only(Recipe { is_spot: Some(self.recipe(|_| None).is_spot?), ..Recipe::default() })
+                only(Recipe { is_spot: Some(self.purchase.is_spot()?), ..Recipe::default() })
             }
             "min" | "max" if live.rollout.is_under_way => return Some(Verdict::Routine),
             _ => return None,

@@ -32,6 +32,17 @@ pub struct Purchase {
     pub max_spot_price: Option<String>,
 }
 
+impl Purchase {
+    /// None for a mix.
+    pub(crate) fn is_spot(&self) -> Option<bool> {
+        match (self.on_demand_base, self.on_demand_percent) {
+            (_, 100) => Some(false),
+            (0, 0) => Some(true),
+            _ => None,
+        }
+    }
+}
+
 impl ScalingGroup {
     pub const SCALE_OUT: &str = "scale-out";
     pub const SCALE_IN: &str = "scale-in";
@@ -74,6 +85,21 @@ impl Kind for ScalingGroup {
             Addon::INFO.name,
         ],
         timeout: minutes(60),
+        rights: Rights {
+            read: "autoscaling:DescribeAutoScalingGroups autoscaling:DescribeScalingActivities \
+                autoscaling:DescribeScheduledActions autoscaling:DescribePolicies \
+                autoscaling:DescribeLifecycleHooks ec2:DescribeInstances",
+            create: "autoscaling:CreateAutoScalingGroup iam:PassRole ec2:RunInstances",
+            update: "autoscaling:PutScheduledUpdateGroupAction autoscaling:DeleteScheduledAction \
+                autoscaling:PutScalingPolicy autoscaling:DeletePolicy autoscaling:PutLifecycleHook \
+                autoscaling:DeleteLifecycleHook autoscaling:AttachLoadBalancerTargetGroups \
+                autoscaling:DetachLoadBalancerTargetGroups autoscaling:SuspendProcesses \
+                autoscaling:ResumeProcesses autoscaling:UpdateAutoScalingGroup \
+                autoscaling:TerminateInstanceInAutoScalingGroup",
+            tag: "autoscaling:CreateOrUpdateTags autoscaling:DeleteTags",
+            delete: "autoscaling:DeleteAutoScalingGroup",
+            sometimes: "ec2:CreateTags ec2:DeleteTags iam:CreateServiceLinkedRole",
+        },
         ..KindInfo::new("scaling-group", "Auto Scaling group", Discovery::Tag)
     };
     type Api = Fleet;

@@ -27,6 +27,14 @@ impl Kind for AccessEntry {
     const INFO: &'static KindInfo = &KindInfo {
         replacement: Replacement::DeleteFirst,
         inside: &[Cluster::INFO.name],
+        rights: Rights {
+            read: "eks:ListAccessEntries eks:DescribeAccessEntry eks:ListAssociatedAccessPolicies",
+            create: "eks:CreateAccessEntry",
+            update: "eks:UpdateAccessEntry eks:AssociateAccessPolicy eks:DisassociateAccessPolicy",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeleteAccessEntry",
+            sometimes: "iam:PassRole",
+        },
         ..KindInfo::new("access-entry", "access entry", Discovery::Parent)
     };
     type Api = Aws;

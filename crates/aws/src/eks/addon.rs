@@ -60,6 +60,15 @@ impl Kind for Addon {
     const INFO: &'static KindInfo = &KindInfo {
         replacement: Replacement::DeleteFirst,
         inside: &[Cluster::INFO.name],
+        rights: Rights {
+            read: "eks:ListAddons eks:DescribeAddon eks:DescribeUpdate",
+            create: "eks:CreateAddon",
+            update: "eks:UpdateAddon",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeleteAddon",
+            sometimes: "iam:PassRole eks:CreatePodIdentityAssociation eks:UpdatePodIdentityAssociation \
+                eks:DeletePodIdentityAssociation",
+        },
         ..KindInfo::new("addon", "add-on", Discovery::Parent)
     };
     type Api = Aws;

@@ -78,6 +78,14 @@ impl Kind for Cluster {
         removal: Class::DataLoss,
         uses: &[RouteTable::INFO.name, VpcEndpoint::INFO.name, LogGroup::INFO.name],
         timeout: minutes(60),
+        rights: Rights {
+            read: "eks:DescribeCluster eks:DescribeUpdate",
+            create: "eks:CreateCluster iam:PassRole",
+            update: "eks:UpdateClusterConfig eks:UpdateClusterVersion eks:AssociateEncryptionConfig",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeleteCluster",
+            sometimes: "iam:CreateServiceLinkedRole kms:CreateGrant",
+        },
         ..KindInfo::new("cluster", "EKS cluster", Discovery::Name)
     };
     type Api = Aws;
@@ -131,12 +139,14 @@ impl Kind for Cluster {
 
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
         let notable = |class, effect: &str| Verdict::Notable(class, effect.into());
+        let for_good = |class, effect: &str| Verdict::Irreversible(class, effect.into());
         let step = |mode: &str| MODES.iter().position(|known| *known == mode);
         let both_set = change.before != Value::Null && change.after != Value::Null;
         match change.field {
-            "version" => {
-                notable(Class::Update, "the control plane is upgraded, and eksact never moves it back")
-            }
+            "version" => for_good(
+                Class::Update,
+                &format!("the control plane is upgraded to {}, and eksact never moves it back", self.version),
+            ),
             "publicEndpoint" if self.endpoint.is_wider_than(&live.endpoint) => {
                 notable(Class::Exposure, "more of the internet can reach the Kubernetes API")
             }
@@ -145,12 +155,13 @@ impl Kind for Cluster {
                 Verdict::Refuse("EKS cannot turn aws-auth on again. Use access entries.".into())
             }
             "authenticationMode" if self.authentication_mode == "API" => {
-                notable(Class::AccessLoss, "aws-auth stops granting access, for good")
+                for_good(Class::AccessLoss, "aws-auth stops granting access, for good")
             }
+            "authenticationMode" => for_good(Class::Update, "access entries can never be turned off again"),
             "encryptionKey" if live.key.is_some() => Verdict::Refuse(
                 "EKS cannot remove or swap a cluster's key. Restore cluster.encryption.".into(),
             ),
-            "encryptionKey" => notable(Class::Update, "the key can never be removed or swapped"),
+            "encryptionKey" => for_good(Class::Update, "the key can never be removed or swapped"),
             "deletionProtection" if !self.deletion_protection => {
                 notable(Class::Exposure, "the cluster can be deleted")
             }

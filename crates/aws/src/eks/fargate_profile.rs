@@ -34,6 +34,14 @@ impl Kind for FargateProfile {
         one_at_a_time: true,
         uses: &[RouteTable::INFO.name],
         timeout: minutes(60),
+        rights: Rights {
+            read: "eks:ListFargateProfiles eks:DescribeFargateProfile",
+            create: "eks:CreateFargateProfile iam:PassRole",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeleteFargateProfile",
+            sometimes: "iam:CreateServiceLinkedRole",
+            ..Rights::NONE
+        },
         ..KindInfo::new("fargate-profile", "Fargate profile", Discovery::Parent)
     };
     type Api = Aws;

@@ -59,6 +59,14 @@ impl Kind for NodeGroup {
     const INFO: &'static KindInfo = &KindInfo {
         uses: &[RouteTable::INFO.name, VpcEndpoint::INFO.name, Addon::INFO.name],
         timeout: minutes(60),
+        rights: Rights {
+            read: "eks:ListNodegroups eks:DescribeNodegroup eks:DescribeUpdate",
+            create: "eks:CreateNodegroup iam:PassRole ec2:RunInstances",
+            update: "eks:UpdateNodegroupConfig eks:UpdateNodegroupVersion",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeleteNodegroup",
+            sometimes: "ec2:CreateTags iam:CreateServiceLinkedRole",
+        },
         ..KindInfo::new("node-group", "managed node group", Discovery::Parent)
     };
     type Api = Fleet;

@@ -30,6 +30,14 @@ impl PodIdentity {
 impl Kind for PodIdentity {
     const INFO: &'static KindInfo = &KindInfo {
         inside: &[Cluster::INFO.name],
+        rights: Rights {
+            read: "eks:ListPodIdentityAssociations eks:DescribePodIdentityAssociation",
+            create: "eks:CreatePodIdentityAssociation iam:PassRole",
+            update: "eks:UpdatePodIdentityAssociation",
+            tag: "eks:TagResource eks:UntagResource",
+            delete: "eks:DeletePodIdentityAssociation",
+            ..Rights::NONE
+        },
         ..KindInfo::new("pod-identity", "pod identity", Discovery::Parent)
     };
     type Api = Aws;

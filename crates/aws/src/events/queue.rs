@@ -29,7 +29,17 @@ impl Queue {
 }
 
 impl Kind for Queue {
-    const INFO: &'static KindInfo = &KindInfo::new("queue", "SQS queue", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "sqs:GetQueueUrl sqs:GetQueueAttributes sqs:ListQueues sqs:ListQueueTags",
+            create: "sqs:CreateQueue",
+            update: "sqs:SetQueueAttributes",
+            tag: "sqs:TagQueue sqs:UntagQueue",
+            delete: "sqs:DeleteQueue",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("queue", "SQS queue", Discovery::Name)
+    };
     type Api = Aws;
     type Id = String;
 

@@ -30,7 +30,17 @@ impl EventRule {
 }
 
 impl Kind for EventRule {
-    const INFO: &'static KindInfo = &KindInfo::new("event-rule", "EventBridge rule", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "events:ListRules events:ListTargetsByRule events:ListTagsForResource",
+            create: "events:PutRule events:PutTargets",
+            update: "events:PutRule events:PutTargets events:RemoveTargets",
+            tag: "events:TagResource events:UntagResource",
+            delete: "events:RemoveTargets events:DeleteRule",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("event-rule", "EventBridge rule", Discovery::Name)
+    };
     type Api = Aws;
     type Id = String;
 

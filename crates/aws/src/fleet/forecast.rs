@@ -2,20 +2,20 @@
 
 use eksact_engine::{Action, Failure, Note, Plan, Step};
 
-use super::{Fleet, Member, count};
+use super::{Fleet, Member, rolls};
 use crate::compute::{ScalingGroup, groups};
 use crate::eks::NodeGroup;
 use crate::prelude::*;
 
 impl Fleet {
-    /// How many nodes each removal drains, and the budgets that would stop any drain now.
+    /// The budgets that would stop any drain now.
     pub async fn forecast(&self, plan: &Plan, is_destroy: bool) -> Vec<Note> {
         if is_destroy && self.owns_cluster {
             return Vec::new();
         }
         let drains = BTreeMap::from_iter(plan.steps().filter_map(|step| Some((drained_group(step)?, step))));
         let notes = futures::future::join_all(drains.into_iter().map(async |(group, step)| {
-            let messages = self.forecast_one(&group, step.action.is_removal()).await;
+            let messages = self.forecast_one(&group).await;
             let unknown = |failure| vec![format!("whether its nodes can be drained is unknown: {failure}")];
             messages
                 .unwrap_or_else(unknown)
@@ -25,17 +25,13 @@ impl Fleet {
         notes.await.into_iter().flatten().collect()
     }
 
-    async fn forecast_one(&self, group: &ScalingGroupName, is_removal: bool) -> Result<Vec<String>> {
+    async fn forecast_one(&self, group: &ScalingGroupName) -> Result<Vec<String>> {
         let members = groups::named(self, group).await?.as_ref().map(Member::all_of).unwrap_or_default();
         if members.is_empty() {
             return Ok(Vec::new());
         }
         let blockers = self.blockers(&self.nodes_of(&members).await?.unwrap_or_default()).await?;
-        let size = is_removal.then(|| format!("{} will be drained and terminated", count(members.len())));
-        Ok(size
-            .into_iter()
-            .chain(blockers.into_iter().map(|why| format!("the drain will be blocked: {why}")))
-            .collect())
+        Ok(blockers.into_iter().map(|why| format!("the drain will be blocked: {why}")).collect())
     }
 
     /// EKS says only that some pod would not leave.
@@ -66,10 +62,8 @@ impl Fleet {
 }
 
 fn drained_group(step: &Step) -> Option<ScalingGroupName> {
-    let rolls =
-        step.action == Action::Update && step.changes.iter().any(|change| change.class == Class::Replace);
     let plain = step.live::<ScalingGroup>().map(|live| live.id.clone());
     plain
         .or_else(|| step.live::<NodeGroup>()?.get(NodeGroup::SCALING_GROUP))
-        .filter(|_| rolls || step.action.is_removal())
+        .filter(|_| rolls(step) || (step.action.is_removal() && step.action != Action::Disown))
 }

@@ -7,6 +7,7 @@ mod forecast;
 mod members;
 mod removal;
 mod roll;
+mod shifts;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use eksact_kubernetes::Cluster;
 pub use members::Member;
 pub(crate) use members::Recipe;
 pub(crate) use roll::Roll;
+pub(crate) use shifts::{Nodes, rolls};
 
 use crate::prelude::*;
 

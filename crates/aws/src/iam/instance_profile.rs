@@ -12,7 +12,17 @@ impl InstanceProfile {
 }
 
 impl Kind for InstanceProfile {
-    const INFO: &'static KindInfo = &KindInfo::new("instance-profile", "instance profile", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "iam:GetInstanceProfile iam:ListInstanceProfiles",
+            create: "iam:CreateInstanceProfile iam:AddRoleToInstanceProfile iam:PassRole",
+            update: "iam:AddRoleToInstanceProfile iam:RemoveRoleFromInstanceProfile",
+            tag: "iam:TagInstanceProfile iam:UntagInstanceProfile",
+            delete: "iam:DeleteInstanceProfile",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("instance-profile", "instance profile", Discovery::Name)
+    };
     type Api = Aws;
     type Id = String;
 

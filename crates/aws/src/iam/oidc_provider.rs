@@ -10,7 +10,17 @@ pub struct OidcProvider {
 }
 
 impl Kind for OidcProvider {
-    const INFO: &'static KindInfo = &KindInfo::new("oidc-provider", "OIDC provider", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "iam:GetOpenIDConnectProvider iam:ListOpenIDConnectProviders",
+            create: "iam:CreateOpenIDConnectProvider",
+            update: "iam:AddClientIDToOpenIDConnectProvider iam:RemoveClientIDFromOpenIDConnectProvider",
+            tag: "iam:TagOpenIDConnectProvider iam:UntagOpenIDConnectProvider",
+            delete: "iam:DeleteOpenIDConnectProvider",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("oidc-provider", "OIDC provider", Discovery::Name)
+    };
     type Api = Aws;
     type Id = Arn;
 

@@ -20,7 +20,20 @@ impl Role {
 }
 
 impl Kind for Role {
-    const INFO: &'static KindInfo = &KindInfo::new("role", "IAM role", Discovery::Name);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "iam:GetRole iam:GetRolePolicy iam:ListRoles iam:ListRolePolicies \
+                iam:ListAttachedRolePolicies iam:ListInstanceProfilesForRole",
+            create: "iam:CreateRole",
+            update: "iam:AttachRolePolicy iam:DetachRolePolicy iam:PutRolePolicy iam:DeleteRolePolicy \
+                iam:UpdateAssumeRolePolicy iam:PutRolePermissionsBoundary \
+                iam:DeleteRolePermissionsBoundary",
+            tag: "iam:TagRole iam:UntagRole",
+            delete: "iam:DeleteRole",
+            sometimes: "iam:RemoveRoleFromInstanceProfile",
+        },
+        ..KindInfo::new("role", "IAM role", Discovery::Name)
+    };
     type Api = Aws;
     type Id = RoleName;
 

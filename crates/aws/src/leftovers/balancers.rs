@@ -16,7 +16,14 @@ const PURPOSES: [(&str, &str); 3] = [
 pub struct ClassicBalancer;
 
 impl Leftover for ClassicBalancer {
-    const INFO: &'static KindInfo = &leftover("leftover-classic-load-balancer", "Classic load balancer");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "elasticloadbalancing:DescribeLoadBalancers elasticloadbalancing:DescribeTags",
+            delete: "elasticloadbalancing:DeleteLoadBalancer",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-classic-load-balancer", "Classic load balancer")
+    };
     const GROUP: &'static str = "classicLoadBalancers";
     type Api = Estate;
     type Id = String;
@@ -44,8 +51,15 @@ impl Leftover for ClassicBalancer {
 pub struct Balancer;
 
 impl Leftover for Balancer {
-    const INFO: &'static KindInfo =
-        &KindInfo { uses: &[TargetGroup::INFO.name], ..leftover("leftover-load-balancer", "load balancer") };
+    const INFO: &'static KindInfo = &KindInfo {
+        uses: &[TargetGroup::INFO.name],
+        rights: Rights {
+            read: "elasticloadbalancing:DescribeLoadBalancers elasticloadbalancing:DescribeTags",
+            delete: "elasticloadbalancing:DeleteLoadBalancer",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-load-balancer", "load balancer")
+    };
     const GROUP: &'static str = "loadBalancers";
     type Api = Estate;
     type Id = Arn;
@@ -70,7 +84,14 @@ impl Leftover for Balancer {
 pub struct TargetGroup;
 
 impl Leftover for TargetGroup {
-    const INFO: &'static KindInfo = &leftover("leftover-target-group", "target group");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "elasticloadbalancing:DescribeTargetGroups elasticloadbalancing:DescribeTags",
+            delete: "elasticloadbalancing:DeleteTargetGroup",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-target-group", "target group")
+    };
     const GROUP: &'static str = "targetGroups";
     type Api = Estate;
     type Id = Arn;

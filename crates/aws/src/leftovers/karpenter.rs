@@ -27,8 +27,11 @@ fn of_karpenter() -> aws_sdk_ec2::types::Filter {
 pub struct Instance;
 
 impl Leftover for Instance {
-    const INFO: &'static KindInfo =
-        &KindInfo { uses: &[Profile::INFO.name], ..leftover("leftover-instance", "instance") };
+    const INFO: &'static KindInfo = &KindInfo {
+        uses: &[Profile::INFO.name],
+        rights: Rights { read: "ec2:DescribeInstances", delete: "ec2:TerminateInstances", ..Rights::NONE },
+        ..leftover("leftover-instance", "instance")
+    };
     const GROUP: &'static str = "instances";
     type Api = Estate;
     type Id = InstanceId;
@@ -56,7 +59,14 @@ impl Leftover for Instance {
 pub struct Template;
 
 impl Leftover for Template {
-    const INFO: &'static KindInfo = &leftover("leftover-launch-template", "launch template");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "ec2:DescribeLaunchTemplates",
+            delete: "ec2:DeleteLaunchTemplate",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-launch-template", "launch template")
+    };
     const GROUP: &'static str = "launchTemplates";
     type Api = Estate;
     type Id = LaunchTemplateId;
@@ -79,7 +89,15 @@ impl Leftover for Template {
 pub struct Profile;
 
 impl Leftover for Profile {
-    const INFO: &'static KindInfo = &leftover("leftover-instance-profile", "instance profile");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "iam:ListInstanceProfiles iam:GetInstanceProfile",
+            delete: "iam:DeleteInstanceProfile",
+            sometimes: "iam:RemoveRoleFromInstanceProfile",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-instance-profile", "instance profile")
+    };
     const GROUP: &'static str = "instanceProfiles";
     type Api = Estate;
     type Id = String;

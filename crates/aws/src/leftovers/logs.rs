@@ -9,7 +9,14 @@ use crate::storage::LogGroup;
 pub struct RemadeLogGroup;
 
 impl Leftover for RemadeLogGroup {
-    const INFO: &'static KindInfo = &leftover("leftover-log-group", "log group");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "logs:DescribeLogGroups logs:ListTagsForResource",
+            delete: "logs:DeleteLogGroup",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-log-group", "log group")
+    };
     const GROUP: &'static str = "logGroups";
     type Api = Estate;
     type Id = String;

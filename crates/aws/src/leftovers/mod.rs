@@ -11,27 +11,37 @@ mod volumes;
 
 use std::sync::Arc;
 
-use eksact_engine::{Discovery, KindInfo, Registry};
+use eksact_engine::{Discovery, KindInfo, Leftover, Registry};
 
 pub use estate::Estate;
 pub use logs::RemadeLogGroup;
 pub use network::{Group, Interface};
 pub use volumes::{Volume, snapshots};
 
-/// Volumes hold the user's data, so they are swept only on request.
-pub fn register(registry: Registry, estate: &Arc<Estate>, with_volumes: bool) -> Registry {
-    let registry = registry
-        .sweeping::<RemadeLogGroup>(estate)
-        .sweeping::<Group>(estate)
-        .sweeping::<Interface>(estate)
-        .sweeping::<network::GuardDutyEndpoint>(estate)
-        .sweeping::<karpenter::Profile>(estate)
-        .sweeping::<karpenter::Template>(estate)
-        .sweeping::<karpenter::Instance>(estate)
-        .sweeping::<balancers::TargetGroup>(estate)
-        .sweeping::<balancers::Balancer>(estate)
-        .sweeping::<balancers::ClassicBalancer>(estate);
-    if with_volumes { registry.sweeping::<Volume>(estate) } else { registry }
+/// Lists the kinds once, for the registry and for the policy.
+macro_rules! kinds {
+    ($($kind:ty),* $(,)?) => {
+        pub(crate) const KINDS: &[&KindInfo] = &[$(<$kind>::INFO,)* Volume::INFO];
+
+        /// Volumes hold the user's data, so they are swept only on request.
+        pub fn register(registry: Registry, estate: &Arc<Estate>, with_volumes: bool) -> Registry {
+            let registry = registry$(.sweeping::<$kind>(estate))*;
+            if with_volumes { registry.sweeping::<Volume>(estate) } else { registry }
+        }
+    };
+}
+
+kinds! {
+    RemadeLogGroup,
+    Group,
+    Interface,
+    network::GuardDutyEndpoint,
+    karpenter::Profile,
+    karpenter::Template,
+    karpenter::Instance,
+    balancers::TargetGroup,
+    balancers::Balancer,
+    balancers::ClassicBalancer,
 }
 
 const fn leftover(name: &'static str, noun: &'static str) -> KindInfo {

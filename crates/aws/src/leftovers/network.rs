@@ -18,6 +18,11 @@ pub struct Interface;
 impl Leftover for Interface {
     const INFO: &'static KindInfo = &KindInfo {
         uses: &[Group::INFO.name, SecurityGroup::INFO.name, Subnet::INFO.name, Vpc::INFO.name],
+        rights: Rights {
+            read: "ec2:DescribeNetworkInterfaces",
+            delete: "ec2:DeleteNetworkInterface",
+            ..Rights::NONE
+        },
         ..leftover("leftover-network-interface", "network interface")
     };
     const GROUP: &'static str = "networkInterfaces";
@@ -58,6 +63,12 @@ pub struct Group;
 impl Leftover for Group {
     const INFO: &'static KindInfo = &KindInfo {
         uses: &[SecurityGroup::INFO.name, Vpc::INFO.name],
+        rights: Rights {
+            read: "ec2:DescribeSecurityGroups ec2:DescribeSecurityGroupRules",
+            delete: "ec2:DeleteSecurityGroup",
+            sometimes: "ec2:RevokeSecurityGroupIngress ec2:RevokeSecurityGroupEgress",
+            ..Rights::NONE
+        },
         ..leftover("leftover-security-group", "security group")
     };
     const GROUP: &'static str = "securityGroups";
@@ -133,7 +144,10 @@ impl GuardDutyEndpoint {
 }
 
 impl Leftover for GuardDutyEndpoint {
-    const INFO: &'static KindInfo = &leftover("leftover-vpc-endpoint", "VPC endpoint");
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights { read: "ec2:DescribeVpcEndpoints", delete: "ec2:DeleteVpcEndpoints", ..Rights::NONE },
+        ..leftover("leftover-vpc-endpoint", "VPC endpoint")
+    };
     const GROUP: &'static str = "vpcEndpoints";
     type Api = Estate;
     type Id = VpcEndpointId;

@@ -11,8 +11,15 @@ use crate::prelude::*;
 pub struct Volume;
 
 impl Leftover for Volume {
-    const INFO: &'static KindInfo =
-        &KindInfo { removal: Class::DataLoss, ..leftover("leftover-volume", "EBS volume") };
+    const INFO: &'static KindInfo = &KindInfo {
+        removal: Class::DataLoss,
+        rights: Rights {
+            read: "ec2:DescribeVolumes ec2:DescribeSnapshots",
+            delete: "ec2:DeleteVolume",
+            ..Rights::NONE
+        },
+        ..leftover("leftover-volume", "EBS volume")
+    };
     const GROUP: &'static str = "volumes";
     type Api = Estate;
     type Id = VolumeId;

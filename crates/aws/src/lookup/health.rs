@@ -1,6 +1,7 @@
 //! What AWS says of how the platform is doing, beyond what a plan needs.
 
 use aws_sdk_autoscaling::types::ScalingActivityStatusCode as Outcome;
+use aws_sdk_eks::types::VersionStatus;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
 
@@ -11,6 +12,9 @@ use crate::prelude::*;
 #[derive(Clone, Debug)]
 pub struct Support {
     pub version: String,
+    /// As of today.
+    pub is_extended: bool,
+    pub has_ended: bool,
     pub standard_until: Option<Timestamp>,
     pub extended_until: Option<Timestamp>,
 }
@@ -27,6 +31,8 @@ impl Lookup for SupportPeriods {
         let time = |date: Option<DateTime>| Timestamp::from_second(date?.secs()).ok();
         let periods = all.into_iter().filter_map(|it| {
             Some(Support {
+                is_extended: it.version_status == Some(VersionStatus::ExtendedSupport),
+                has_ended: it.version_status == Some(VersionStatus::Unsupported),
                 version: it.cluster_version?,
                 standard_until: time(it.end_of_standard_support_date),
                 extended_until: time(it.end_of_extended_support_date),

@@ -10,8 +10,17 @@ impl ElasticIp {
 }
 
 impl Kind for ElasticIp {
-    const INFO: &'static KindInfo =
-        &KindInfo { can_have_twins: true, ..KindInfo::new("elastic-ip", "Elastic IP", Discovery::Tag) };
+    const INFO: &'static KindInfo = &KindInfo {
+        can_have_twins: true,
+        rights: Rights {
+            read: "ec2:DescribeAddresses",
+            create: "ec2:AllocateAddress",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:ReleaseAddress",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("elastic-ip", "Elastic IP", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = AllocationId;
 

@@ -12,6 +12,14 @@ pub struct InternetGateway {
 impl Kind for InternetGateway {
     const INFO: &'static KindInfo = &KindInfo {
         can_have_twins: true,
+        rights: Rights {
+            read: "ec2:DescribeInternetGateways",
+            create: "ec2:CreateInternetGateway ec2:AttachInternetGateway",
+            update: "ec2:AttachInternetGateway ec2:DetachInternetGateway",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DetachInternetGateway ec2:DeleteInternetGateway",
+            ..Rights::NONE
+        },
         ..KindInfo::new("internet-gateway", "internet gateway", Discovery::Tag)
     };
     type Api = Aws;

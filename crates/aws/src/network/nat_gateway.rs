@@ -15,6 +15,13 @@ impl Kind for NatGateway {
         can_have_twins: true,
         uses: &[InternetGateway::INFO.name],
         timeout: minutes(30),
+        rights: Rights {
+            read: "ec2:DescribeNatGateways",
+            create: "ec2:CreateNatGateway",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteNatGateway",
+            ..Rights::NONE
+        },
         ..KindInfo::new("nat-gateway", "NAT gateway", Discovery::Tag)
     };
     type Api = Aws;

@@ -13,8 +13,19 @@ pub struct RouteTable {
 }
 
 impl Kind for RouteTable {
-    const INFO: &'static KindInfo =
-        &KindInfo { can_have_twins: true, ..KindInfo::new("route-table", "route table", Discovery::Tag) };
+    const INFO: &'static KindInfo = &KindInfo {
+        can_have_twins: true,
+        rights: Rights {
+            read: "ec2:DescribeRouteTables",
+            create: "ec2:CreateRouteTable ec2:AssociateRouteTable",
+            update: "ec2:CreateRoute ec2:ReplaceRoute ec2:DeleteRoute ec2:AssociateRouteTable \
+                ec2:ReplaceRouteTableAssociation ec2:DisassociateRouteTable",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DisassociateRouteTable ec2:DeleteRouteTable",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("route-table", "route table", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = RouteTableId;
 

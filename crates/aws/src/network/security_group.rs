@@ -18,7 +18,17 @@ impl SecurityGroup {
 }
 
 impl Kind for SecurityGroup {
-    const INFO: &'static KindInfo = &KindInfo::new("security-group", "security group", Discovery::Tag);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "ec2:DescribeSecurityGroups",
+            create: "ec2:CreateSecurityGroup",
+            update: "ec2:AuthorizeSecurityGroupEgress ec2:RevokeSecurityGroupEgress",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteSecurityGroup",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("security-group", "security group", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = SecurityGroupId;
 

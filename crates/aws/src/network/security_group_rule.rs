@@ -24,8 +24,17 @@ pub enum Peer {
 }
 
 impl Kind for SecurityGroupRule {
-    const INFO: &'static KindInfo =
-        &KindInfo::new("security-group-rule", "security group rule", Discovery::Tag);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "ec2:DescribeSecurityGroupRules",
+            update: "ec2:ModifySecurityGroupRules",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            sometimes: "ec2:AuthorizeSecurityGroupIngress ec2:AuthorizeSecurityGroupEgress \
+                ec2:RevokeSecurityGroupIngress ec2:RevokeSecurityGroupEgress",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("security-group-rule", "security group rule", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = SecurityGroupRuleId;
 

@@ -13,7 +13,17 @@ pub struct Subnet {
 }
 
 impl Kind for Subnet {
-    const INFO: &'static KindInfo = &KindInfo::new("subnet", "subnet", Discovery::Tag);
+    const INFO: &'static KindInfo = &KindInfo {
+        rights: Rights {
+            read: "ec2:DescribeSubnets",
+            create: "ec2:CreateSubnet",
+            update: "ec2:ModifySubnetAttribute",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteSubnet",
+            ..Rights::NONE
+        },
+        ..KindInfo::new("subnet", "subnet", Discovery::Tag)
+    };
     type Api = Aws;
     type Id = SubnetId;
 

@@ -15,6 +15,14 @@ impl Kind for Vpc {
     const INFO: &'static KindInfo = &KindInfo {
         replacement: Replacement::Never,
         can_have_twins: true,
+        rights: Rights {
+            read: "ec2:DescribeVpcs ec2:DescribeVpcAttribute",
+            create: "ec2:CreateVpc ec2:ModifyVpcAttribute",
+            update: "ec2:ModifyVpcAttribute",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteVpc",
+            ..Rights::NONE
+        },
         ..KindInfo::new("vpc", "VPC", Discovery::Tag)
     };
     type Api = Aws;

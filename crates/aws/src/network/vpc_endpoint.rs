@@ -17,6 +17,14 @@ impl Kind for VpcEndpoint {
         // A VPC has room for one private DNS name for each service.
         replacement: Replacement::DeleteFirst,
         can_have_twins: true,
+        rights: Rights {
+            read: "ec2:DescribeVpcEndpoints",
+            create: "ec2:CreateVpcEndpoint",
+            update: "ec2:ModifyVpcEndpoint",
+            tag: "ec2:CreateTags ec2:DeleteTags",
+            delete: "ec2:DeleteVpcEndpoints",
+            sometimes: "route53:AssociateVPCWithHostedZone",
+        },
         ..KindInfo::new("vpc-endpoint", "VPC endpoint", Discovery::Tag)
     };
     type Api = Aws;

@@ -25,6 +25,16 @@ impl Kind for Key {
         replacement: Replacement::Never,
         removal: Class::DataLoss,
         can_have_twins: true,
+        rights: Rights {
+            read: "kms:DescribeKey kms:GetKeyPolicy kms:GetKeyRotationStatus kms:ListAliases \
+                kms:ListKeys kms:ListResourceTags",
+            create: "kms:CreateKey kms:CreateAlias",
+            update: "kms:PutKeyPolicy kms:EnableKey kms:EnableKeyRotation kms:DisableKeyRotation \
+                kms:CancelKeyDeletion kms:CreateAlias",
+            tag: "kms:TagResource kms:UntagResource",
+            delete: "kms:DeleteAlias kms:ScheduleKeyDeletion",
+            ..Rights::NONE
+        },
         ..KindInfo::new("key", "KMS key", Discovery::Name)
     };
     type Api = Aws;

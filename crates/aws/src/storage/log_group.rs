@@ -19,8 +19,19 @@ impl LogGroup {
 }
 
 impl Kind for LogGroup {
-    const INFO: &'static KindInfo =
-        &KindInfo { removal: Class::DataLoss, ..KindInfo::new("log-group", "log group", Discovery::Name) };
+    const INFO: &'static KindInfo = &KindInfo {
+        removal: Class::DataLoss,
+        rights: Rights {
+            read: "logs:DescribeLogGroups logs:ListTagsForResource",
+            create: "logs:CreateLogGroup",
+            update: "logs:PutRetentionPolicy logs:DeleteRetentionPolicy logs:AssociateKmsKey \
+                logs:DisassociateKmsKey",
+            tag: "logs:TagResource logs:UntagResource",
+            delete: "logs:DeleteLogGroup",
+            sometimes: "logs:TagLogGroup",
+        },
+        ..KindInfo::new("log-group", "log group", Discovery::Name)
+    };
     type Api = Aws;
     type Id = String;
 

@@ -7,7 +7,7 @@ mod record;
 use std::collections::BTreeMap;
 
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
-use eksact_engine::{Failure, Result};
+use eksact_engine::{Failure, Result, Rights};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -16,6 +16,13 @@ pub use record::Intent;
 
 use crate::Aws;
 use crate::client::call;
+
+/// Every run that writes takes the lock and frees it.
+pub(crate) const RIGHTS: Rights = Rights {
+    read: "ssm:GetParametersByPath",
+    create: "ssm:PutParameter ssm:DeleteParameters",
+    ..Rights::NONE
+};
 
 /// The parameters as they were read, by their names beneath the platform's path.
 #[derive(Clone, Debug, Default)]
@@ -47,8 +54,12 @@ impl Store {
     }
 }
 
+pub(crate) fn folder_of(platform: &str) -> String {
+    format!("/eksact/{platform}")
+}
+
 fn path(aws: &Aws, name: &str) -> String {
-    format!("/eksact/{}/{name}", aws.platform.name)
+    format!("{}/{name}", folder_of(&aws.platform.name))
 }
 
 fn encode(value: &impl Serialize) -> Result<String> {

@@ -2,19 +2,30 @@
 
 use std::process::ExitCode;
 
-use crate::arguments::{Apply, Cloud, Destroy, Format, Plan, command_line};
+use crate::arguments::{Apply, Cloud, Destroy, Format, Plan, PlanFormat, command_line};
 use crate::error::Result;
-use crate::output::{self, Line, prompt, say, style, summary};
-use crate::run::{Goal, Proposal, Run, Session, Survey, consent};
+use crate::output::{self, Line, markdown, prompt, say, style, summary};
+use crate::run::{Goal, Proposal, Request, Run, SavedPlan, Session, Survey, consent};
 
 const HAS_CHANGES: u8 = 2;
 
 pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
-    let &Plan { ref source, detailed_exitcode, destroy, delete_volumes, ref part, refresh_versions, format } =
-        arguments;
+    let Plan {
+        source,
+        detailed_exitcode,
+        destroy,
+        delete_volumes,
+        part,
+        refresh_versions,
+        checks,
+        out,
+        format,
+    } = arguments;
+    let request = Request { part: part.clone(), refresh_versions: *refresh_versions };
     let mut session = Session::open(source, cloud).await?;
-    (session.selection, session.deletes_volumes) = (part.selection(), delete_volumes);
-    let goal = if destroy { Goal::Destroy } else { Goal::Apply { refresh_versions } };
+    (session.selection, session.deletes_volumes) = (part.selection(), *delete_volumes);
+    session.skipped_checks.clone_from(&checks.skipped);
+    let goal = if *destroy { Goal::Destroy } else { request.goal() };
     let (survey, model) = Survey::take(&session, goal).await?;
     for holder in survey.store.holders().filter(|holder| holder.is_alive(&session.aws)) {
         say([Line::styled(
@@ -23,20 +34,27 @@ pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
         )]);
     }
 
-    let proposal =
-        Proposal::new(&session, goal, survey, model)?.with_charts_tried().await.with_forecast().await;
+    let proposal = Proposal::reviewed(&session, goal, survey, model).await?;
     proposal.warn_of_unread();
-    if format == Format::Json {
-        output::json(proposal.view().json())?;
+    match format {
+        PlanFormat::Json => output::json(proposal.view().json())?,
+        PlanFormat::Markdown => output::data_verbatim(&markdown::of(&proposal.view()))?,
+        PlanFormat::Text => {}
     }
     let proposal = proposal.unless_refused()?;
-    if format == Format::Text {
+    if let Some(path) = out {
+        SavedPlan::of(&proposal, request.clone()).save(path)?;
+    }
+    if *format == PlanFormat::Text {
         output::data(proposal.view().lines())?;
+        let flags = match out {
+            Some(path) => vec!["--plan".into(), path.display().to_string()],
+            None if *destroy => Vec::from_iter(delete_volumes.then(|| "--delete-volumes".into())),
+            None => request.flags(),
+        };
         if !proposal.plan.is_empty() {
-            let apply = if refresh_versions { "apply --refresh-versions" } else { "apply" };
-            let destroying = if delete_volumes { "destroy --delete-volumes" } else { "destroy" };
-            let command = session.command_line(if destroy { destroying } else { apply });
-            summary::next(&command_line(&command, part.flags()));
+            let command = session.command_line(if *destroy { "destroy" } else { "apply" });
+            summary::next(&command_line(&command, [flags, checks.flags()].concat()));
         }
     }
     Ok(match detailed_exitcode {
@@ -47,14 +65,31 @@ pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
 }
 
 pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
-    let &Apply { ref source, yes, ref allow, ref part, refresh_versions, force_drain, format } = arguments;
+    let &Apply {
+        ref source,
+        yes,
+        ref allow,
+        ref part,
+        refresh_versions,
+        ref plan,
+        ref checks,
+        force_drain,
+        format,
+    } = arguments;
+    let saved = plan.as_deref().map(SavedPlan::load).transpose()?;
+    let request =
+        saved.as_ref().map_or(Request { part: part.clone(), refresh_versions }, |it| it.request.clone());
     let mut session = Session::open(source, cloud).await?;
-    (session.selection, session.forces_drains) = (part.selection(), force_drain);
-    let proposal = Proposal::for_writing(&session, Goal::Apply { refresh_versions }).await?;
+    (session.selection, session.forces_drains) = (request.part.selection(), force_drain);
+    session.skipped_checks.clone_from(&checks.skipped);
+    let proposal = Proposal::for_writing(&session, request.goal()).await?;
     let (has_changes, is_new) = (!proposal.plan.is_empty(), proposal.view().is_new);
-    let will_ask = has_changes && !yes && prompt::can_ask();
+    let will_ask = has_changes && !yes && saved.is_none() && prompt::can_ask();
     proposal.present(format, will_ask)?;
-    if has_changes {
+    if let Some(saved) = &saved {
+        saved.check_holds(&proposal)?;
+        consent::to_apply_saved(&proposal.plan, allow)?;
+    } else if has_changes {
         consent::to_apply(&proposal.plan, yes, allow)?;
     }
     let has_left_out = !proposal.plan.left_out.is_empty();
@@ -72,9 +107,10 @@ pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
 }
 
 pub async fn destroy(arguments: &Destroy, cloud: &Cloud) -> Result<()> {
-    let Destroy { source, confirm, delete_volumes, force_drain, format } = arguments;
+    let Destroy { source, confirm, delete_volumes, checks, force_drain, format } = arguments;
     let mut session = Session::open(source, cloud).await?;
     (session.deletes_volumes, session.forces_drains) = (*delete_volumes, *force_drain);
+    session.skipped_checks.clone_from(&checks.skipped);
     let name = session.file.name.as_str();
     if let Some(given) = confirm {
         consent::check_name(given, name)?;

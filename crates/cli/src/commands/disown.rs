@@ -6,9 +6,10 @@ use crate::output::{Line, prompt, say};
 use crate::run::{Goal, Proposal, Run, Session, consent};
 
 pub async fn disown(arguments: &Disown, cloud: &Cloud) -> Result<()> {
-    let Disown { source, address, confirm, format } = arguments;
+    let Disown { source, address, checks, confirm, format } = arguments;
     let mut session = Session::open(source, cloud).await?;
     session.selection.only.extend(address.as_ref().map(Into::into));
+    session.skipped_checks.clone_from(&checks.skipped);
     let name = session.file.name.as_str();
     if let Some(given) = confirm {
         consent::check_name(given, name)?;

@@ -3,8 +3,10 @@
 mod access;
 mod change;
 mod disown;
+mod graph;
 mod offline;
 mod outputs;
+mod policy;
 mod sleep;
 mod status;
 mod unlock;
@@ -26,6 +28,8 @@ pub async fn dispatch(Arguments { command, cloud }: Arguments) -> Result<ExitCod
         Command::Init { file } => offline::init(file)?,
         Command::Validate(source) => offline::validate(&source)?,
         Command::Render(source) => offline::render(&source)?,
+        Command::Graph(arguments) => graph::print(&arguments)?,
+        Command::Policy(arguments) => policy::print(&arguments)?,
         Command::Schema { format } => offline::schema(format)?,
         Command::Completions { shell } => offline::completions(shell)?,
         Command::Plan(arguments) => return change::plan(&arguments, &cloud).await,

@@ -3,8 +3,10 @@
 //! Text leaves as a [`Line`] and JSON through [`json`], and both hide secrets and disarm control
 //! characters, so no other code needs to remember to.
 
+mod consequences;
 pub mod error;
 mod line;
+pub mod markdown;
 pub mod plan;
 pub mod progress;
 pub mod prompt;
@@ -20,7 +22,7 @@ use indicatif::MultiProgress;
 use serde_json::Value as Json;
 
 pub use line::{Line, style};
-pub use scrub::{conceal, mask};
+pub use scrub::{conceal, mask, mask_json};
 
 use crate::error::Result;
 

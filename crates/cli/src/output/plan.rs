@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 
 use super::summary::{Tense, tally, totals, verb};
 use super::value::{brief, difference, entry_path};
-use super::{Line, section, style};
-use crate::run::Goal;
+use super::{Line, consequences, section, style};
+use crate::run::{Goal, Review};
 
 /// Areas come in the order in which a platform is built. Any others follow by name.
 const AREAS: [&str; 7] = ["network", "securityGroups", "iam", "cluster", "access", "nodeGroups", "addons"];
@@ -22,6 +22,7 @@ const WIDEST_ADDRESS: usize = 44;
 
 pub struct PlanView<'a> {
     pub plan: &'a Plan,
+    pub review: &'a Review,
     pub platform: &'a Platform,
     pub account: &'a str,
     /// Nothing of the platform exists yet.
@@ -33,8 +34,16 @@ pub struct PlanView<'a> {
 
 impl PlanView<'_> {
     pub fn lines(&self) -> Vec<Line> {
-        let Self { plan, .. } = self;
-        let mut lines = vec![self.heading()];
+        let foreseen = self.review.consequences.as_ref().map(consequences::lines).unwrap_or_default();
+        let parts = [vec![self.heading()], section("Consequences", foreseen), self.steps()];
+        let remarks = self.remarks().into_iter().flat_map(|(title, lines)| {
+            section(title, lines.into_iter().map(|text| Line::new("  ").then(text)).collect())
+        });
+        parts.concat().into_iter().chain(remarks).chain([Line::default(), self.verdict()]).collect()
+    }
+
+    pub(super) fn steps(&self) -> Vec<Line> {
+        let (plan, mut lines) = (self.plan, Vec::new());
         for (index, stage) in plan.stages.iter().enumerate() {
             if plan.stages.len() > 1 {
                 let title = format!("Stage {} of {}: {}", index + 1, plan.stages.len(), stage.title);
@@ -42,21 +51,28 @@ impl PlanView<'_> {
             }
             lines.extend(by_area(&stage.steps));
         }
-        let unknown = plan.unknown.iter().map(|address| Line::styled(style::CAUTION, "  ? ").then(address));
-        lines.extend(section("Unknown, because it could not be read", unknown.collect()));
-        let left_out: BTreeSet<_> =
-            plan.left_out.iter().map(|step| (&step.address, verb(step.action, Tense::Planned))).collect();
-        let left_out =
-            left_out.iter().map(|(address, verb)| Line::styled(style::FAINT, format!("  {address}, {verb}")));
-        lines.extend(section("Left out of this plan", left_out.collect()));
-        let notes = plan.notes.iter().map(|note| Line::new(format!("  {}: {}", note.address, note.message)));
-        lines.extend(section("Notes", notes.collect()));
-        lines.extend([Line::default(), self.verdict()]);
         lines
     }
 
+    /// What follows the steps, by title.
+    pub(super) fn remarks(&self) -> [(&'static str, Vec<String>); 4] {
+        let Self { plan, review, .. } = self;
+        let left_out =
+            plan.left_out.iter().map(|it| format!("{}, {}", it.address, verb(it.action, Tense::Planned)));
+        let unchecked = review.preflight.unchecked.iter().map(|it| format!("? {}: {}", it.check, it.failure));
+        [
+            (
+                "Unknown, because it could not be read",
+                plan.unknown.iter().map(|it| format!("? {it}")).collect(),
+            ),
+            ("Checks whose outcome is unknown", unchecked.collect()),
+            ("Left out of this plan", Vec::from_iter(BTreeSet::from_iter(left_out))),
+            ("Notes", plan.notes.iter().map(|note| format!("{}: {}", note.address, note.message)).collect()),
+        ]
+    }
+
     pub fn json(&self) -> Json {
-        let Self { plan, platform, account, is_new, goal, is_partial } = self;
+        let Self { plan, review, platform, account, is_new, goal, is_partial } = self;
         json!({
             "formatVersion": 1,
             "platform": {"name": platform.name, "region": platform.region, "account": account, "new": is_new},
@@ -66,19 +82,22 @@ impl PlanView<'_> {
             "totals": totals(plan.steps().map(|step| step.action)),
             "stages": plan.stages,
             "refusals": plan.refusals,
+            "findings": review.preflight.findings,
+            "unchecked": review.preflight.unchecked,
+            "consequences": review.consequences,
             "unread": plan.unread,
             "unknown": plan.unknown,
             "notes": plan.notes,
         })
     }
 
-    fn heading(&self) -> Line {
+    pub(super) fn heading(&self) -> Line {
         let Self { platform: Platform { name, region }, account, .. } = self;
         let what = if self.is_new && !self.goal.is_parting() { "new platform" } else { "platform" };
         Line::styled(style::STRONG, name).then(format!(": {what} in account {account}, region {region}"))
     }
 
-    fn verdict(&self) -> Line {
+    pub(super) fn verdict(&self) -> Line {
         match (self.plan.is_empty(), self.plan.unread.is_empty()) {
             (false, _) => {
                 let counts = tally(self.plan.steps().map(|step| step.action), Tense::Planned);

@@ -24,7 +24,7 @@ pub fn mask(text: &str) -> String {
     SECRETS.get().map_or_else(|| text.to_owned(), |secrets| secrets.mask(text))
 }
 
-pub(super) fn mask_json(value: Json) -> Json {
+pub fn mask_json(value: Json) -> Json {
     match value {
         Json::String(text) => mask(&text).into(),
         Json::Array(items) => items.into_iter().map(mask_json).collect(),

@@ -15,10 +15,7 @@ type Missing<'a> = BTreeSet<(&'a Address, Class)>;
 /// Succeeds if `--yes` and `--allow` cover the plan, or the person at the terminal agrees.
 pub fn to_apply(plan: &Plan, yes: bool, allow: &[String]) -> Result<()> {
     let consent = parse(allow);
-    let by_class = Consent { classes: consent.classes.clone(), addresses: Vec::new() };
-    // Nobody can undo a lockout from inside, so neither an answer nor an address is enough.
-    let mut missing: Missing = by_class.missing(plan);
-    missing.retain(|(_, class)| *class == Class::AccessLoss);
+    let mut missing = lockouts(plan, &consent);
     let can_ask = prompt::can_ask();
     if yes || !can_ask {
         missing.extend(consent.missing(plan));
@@ -41,6 +38,18 @@ pub fn to_apply(plan: &Plan, yes: bool, allow: &[String]) -> Result<()> {
     } else {
         Err(Failure::new("the plan was not approved, and nothing was changed").into())
     }
+}
+
+/// Somebody has read a saved plan, so it stands for an answer at the prompt.
+pub fn to_apply_saved(plan: &Plan, allow: &[String]) -> Result<()> {
+    let missing = lockouts(plan, &parse(allow));
+    if missing.is_empty() { Ok(()) } else { Err(refusal(&missing)) }
+}
+
+/// Nobody can undo a lockout from inside, so neither an answer nor an address is enough.
+fn lockouts<'a>(plan: &'a Plan, consent: &Consent) -> Missing<'a> {
+    let by_class = Consent { classes: consent.classes.clone(), addresses: Vec::new() };
+    by_class.missing(plan).into_iter().filter(|(_, class)| *class == Class::AccessLoss).collect()
 }
 
 /// Asks for the platform's name, before a `command` that cannot be undone.

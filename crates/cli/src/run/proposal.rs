@@ -9,7 +9,7 @@ use eksact_model::Model;
 use eksact_spec::document::Problem;
 use serde_json::json;
 
-use super::{Goal, Session, Survey};
+use super::{Goal, Review, Session, Survey};
 use crate::arguments::Format;
 use crate::error::{Error, Result};
 use crate::output::plan::PlanView;
@@ -20,6 +20,7 @@ pub struct Proposal<'a> {
     pub goal: Goal,
     pub survey: Survey,
     pub plan: Plan,
+    pub review: Review,
 }
 
 impl<'a> Proposal<'a> {
@@ -47,44 +48,20 @@ impl<'a> Proposal<'a> {
                 plan
             }
         };
-        Ok(Self { session, goal, survey, plan })
+        Ok(Self { session, goal, survey, plan, review: Review::default() })
     }
 
     /// A plan that can be carried out, unless another run takes the lock first.
     pub async fn for_writing(session: &'a Session, goal: Goal) -> Result<Self> {
         let (survey, model) = Survey::take(session, goal).await?;
         survey.store.check_unlocked(&session.aws)?;
-        Ok(Self::new(session, goal, survey, model)?
-            .with_charts_tried()
-            .await
-            .unless_refused()?
-            .with_forecast()
-            .await)
-    }
-
-    /// Adds notes on the drains in the plan.
-    pub async fn with_forecast(mut self) -> Self {
-        if self.goal == Goal::Disown {
-            return self;
-        }
-        let notes = self.session.fleet().forecast(&self.plan, self.goal == Goal::Destroy).await;
-        self.plan.notes.extend(notes);
-        self
-    }
-
-    pub fn unless_refused(self) -> Result<Self> {
-        let problems = self.plan.refusals.iter().map(|refusal| {
-            let message = output::mask(&format!("{}: {}", refusal.address, refusal.message));
-            Problem::new(eksact_model::key_of(&refusal.address), message)
-                .help(output::mask(&refusal.hint))
-                .on_key()
-        });
-        self.session.reject(problems.collect()).map(|()| self)
+        Self::reviewed(session, goal, survey, model).await?.unless_refused()
     }
 
     pub fn view(&self) -> PlanView<'_> {
         PlanView {
             plan: &self.plan,
+            review: &self.review,
             platform: &self.session.aws.platform,
             account: self.survey.caller.account(),
             is_new: self.survey.inventory.has_nothing_of_ours(),

@@ -60,6 +60,7 @@ pub struct Session {
     pub deletes_volumes: bool,
     /// What the run keeps to.
     pub selection: Selection,
+    pub skipped_checks: Vec<String>,
     pub helm: Arc<eksact_kubernetes::helm::Tool>,
     flags: Vec<String>,
 }
@@ -78,6 +79,7 @@ impl Session {
             forces_drains: false,
             deletes_volumes: false,
             selection: Selection::default(),
+            skipped_checks: Vec::new(),
             flags: [source.flags(), cloud.flags()].concat(),
         })
     }

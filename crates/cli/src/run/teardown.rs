@@ -46,14 +46,7 @@ impl Kept {
 impl Survey {
     /// Adds the leftovers to the registry and the inventory, if the cluster is the platform's own.
     pub(super) async fn with_leftovers(mut self, session: &Session, model: &Model) -> Result<Self> {
-        let named = model.outputs.get("network.vpcId").map(|vpc| self.inventory.resolve(vpc));
-        let named = named.as_ref().and_then(|vpc| vpc.reveal()).filter(|id| id.starts_with("vpc-"));
-        let estate = Estate::of(
-            &session.aws,
-            &self.inventory,
-            &self.all_known(),
-            named.map(|id| id.to_owned().into()),
-        );
+        let estate = Estate::of(&session.aws, &self.inventory, &self.all_known(), self.vpc(model));
         let Some(estate) = estate.filter(|_| session.file.owns_cluster()).map(Arc::new) else {
             return Ok(self);
         };

@@ -132,3 +132,10 @@ fn colour_is_only_for_a_terminal_that_wants_it() {
     workspace.set("NO_COLOR", "1");
     workspace.start_on_terminal("validate").finish().succeeds().never_says("\x1b");
 }
+
+#[test]
+fn the_reference_of_keys_is_current() {
+    let printed = Workspace::offline().run("schema --format markdown").succeeds().stdout;
+    let is_current = printed == include_str!("../../../../docs/keys.md");
+    assert!(is_current, "run `cargo run -- schema --format markdown > docs/keys.md`");
+}

@@ -25,6 +25,8 @@ pub struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<String>,
     #[serde(skip)]
+    pub is_irreversible: bool,
+    #[serde(skip)]
     pub(crate) refusal: Option<String>,
     #[serde(skip)]
     pub(crate) stamped: bool,
@@ -35,6 +37,8 @@ pub enum Verdict {
     Routine,
     /// It has this class and this effect.
     Notable(Class, String),
+    /// The same, and no later change can undo it.
+    Irreversible(Class, String),
     Refuse(String),
 }
 
@@ -68,6 +72,9 @@ impl Diff {
                 match node.config.judge(&*live.typed, change) {
                     Verdict::Routine => {}
                     Verdict::Notable(class, effect) => (change.class, change.effect) = (class, Some(effect)),
+                    Verdict::Irreversible(class, effect) => {
+                        (change.class, change.effect, change.is_irreversible) = (class, Some(effect), true)
+                    }
                     Verdict::Refuse(why) => change.refusal = Some(why),
                 }
             }
@@ -157,6 +164,7 @@ impl Change {
             class,
             forces_replacement: false,
             effect: None,
+            is_irreversible: false,
             refusal: None,
             stamped: false,
         }

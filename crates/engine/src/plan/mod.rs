@@ -4,6 +4,7 @@ mod consent;
 mod converge;
 mod diff;
 mod disown;
+mod duration;
 mod project;
 mod prune;
 mod select;
@@ -19,7 +20,7 @@ pub use select::Selection;
 
 use crate::observe::Observed;
 use crate::resource::Outputs;
-use crate::{Address, Graph, Inventory, Kind, KindInfo, Live, Record, Stage, Unread};
+use crate::{Address, Graph, Inventory, Kind, KindInfo, Late, Live, Record, Stage, Unread};
 
 #[derive(Default, Serialize)]
 pub struct Plan {
@@ -40,7 +41,7 @@ pub struct PlannedStage {
     pub title: String,
     pub steps: Vec<Step>,
     #[serde(skip)]
-    pub(crate) graph: Graph,
+    pub graph: Graph,
     /// What is known of each resource before the stage runs.
     #[serde(skip)]
     pub(crate) outputs: Outputs,
@@ -192,6 +193,11 @@ impl PlannedStage {
         self.graph.get(address)
     }
 
+    /// The value, if what it comes from exists before the stage runs, or can be predicted.
+    pub fn known<T: From<String>>(&self, late: &Late<T>) -> Option<T> {
+        Late::<T>::new(late.text().resolve(&self.outputs)).known()
+    }
+
     /// `record` with all that this stage may create, to be written before the stage starts.
     pub fn record_ahead(&self, mut record: Record) -> Record {
         for step in self.steps.iter().filter(|step| step.action.creates()) {
@@ -226,6 +232,14 @@ impl Step {
     /// The resource that it acts on, unless an earlier stage is still to make it so.
     pub fn live<K: Kind>(&self) -> Option<&Live<K>> {
         self.live.as_ref()?.typed.downcast_ref()
+    }
+
+    pub fn is<K: Kind>(&self) -> bool {
+        self.kind.name == K::INFO.name
+    }
+
+    pub fn changes_any(&self, fields: &[&str]) -> bool {
+        self.changes.iter().any(|change| fields.contains(&change.field))
     }
 
     /// Classes the step as the deletion of `live`.

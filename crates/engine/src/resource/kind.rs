@@ -102,6 +102,33 @@ pub struct KindInfo {
     /// It lives behind the cluster's API, which may be out of reach while AWS is not.
     pub in_cluster: bool,
     pub timeout: Duration,
+    pub rights: Rights,
+}
+
+/// What a caller must be allowed for each sort of work on a kind. Each is a list with spaces.
+#[derive(Debug)]
+pub struct Rights {
+    pub read: &'static str,
+    /// Every creation needs all of these.
+    pub create: &'static str,
+    /// A change in place needs at least one of these.
+    pub update: &'static str,
+    /// To set a tag, which every creation does too, and to remove one.
+    pub tag: &'static str,
+    /// Every deletion needs all of these.
+    pub delete: &'static str,
+    /// Only some settings or situations need these.
+    pub sometimes: &'static str,
+}
+
+impl Rights {
+    pub const NONE: Self = Self { read: "", create: "", update: "", tag: "", delete: "", sometimes: "" };
+
+    pub fn to_write(&self) -> impl Iterator<Item = &'static str> {
+        [self.create, self.update, self.tag, self.delete, self.sometimes]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+    }
 }
 
 impl KindInfo {
@@ -118,6 +145,7 @@ impl KindInfo {
             inside: &[],
             in_cluster: false,
             timeout: Duration::from_secs(20 * 60),
+            rights: Rights::NONE,
         }
     }
 

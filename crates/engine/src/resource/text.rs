@@ -74,6 +74,11 @@ impl Text {
         self.outputs().map(|(address, _)| address)
     }
 
+    /// The resource that a part is still to come from.
+    pub fn source(&self) -> Option<&Address> {
+        self.sources().next()
+    }
+
     pub(crate) fn resolve(&self, outputs: &Outputs) -> Self {
         let start = Self { parts: Vec::new(), secret: self.secret };
         self.parts.iter().fold(start, |text, part| match part {

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::cloud::Fault;
-use super::kinds::{Role, named};
+use super::kinds::{Cluster, Group, Role, Thing, named};
 use super::rig::{Rig, add};
-use crate::{Address, Graph, Outcome, Outlook};
+use crate::{Address, Graph, Late, Outcome, Outlook};
 
 const SEEDS: u64 = 200;
+const OF_A_KIND: usize = 4;
 /// The call that creates each resource, which ends in its address.
 const CREATES: [&str; 10] = [
     "create a", "create b", "create c", "create d", "create e", "create f", "create g", "create h",
@@ -17,7 +18,7 @@ const CREATES: [&str; 10] = [
 /// Edges lead only to earlier nodes, and addresses are shuffled so that their own order tells nothing.
 struct Node {
     create: &'static str,
-    /// Named by a field, so that it also orders deletion.
+    /// Named by a field, so that it also orders deletion. As in the cloud, it is of an earlier kind.
     link: Option<usize>,
     after: Vec<usize>,
 }
@@ -36,9 +37,9 @@ fn draw(random: &mut fastrand::Rng) -> Vec<Node> {
     let mut creates = CREATES;
     random.shuffle(&mut creates);
     let count = random.usize(2..=CREATES.len());
-    let node = |(index, create)| Node {
+    let node = |(index, create): (usize, _)| Node {
         create,
-        link: random.choice(0..index).filter(|_| random.bool()),
+        link: random.choice(0..index - index % OF_A_KIND).filter(|_| random.bool()),
         after: (0..index).filter(|_| random.u8(..5) == 0).collect(),
     };
     creates.into_iter().take(count).enumerate().map(node).collect()
@@ -46,10 +47,17 @@ fn draw(random: &mut fastrand::Rng) -> Vec<Node> {
 
 fn fill(graph: &mut Graph, nodes: &[Node]) {
     let mut ids = Vec::new();
-    for node in nodes {
-        let mut role = named::<Role>(node.address());
-        role.link = node.link.and_then(|index| ids.get(index).cloned());
-        ids.push(add(graph, node.address(), role));
+    fn thing<S>(node: &Node, ids: &[Late<String>]) -> Thing<S> {
+        let mut thing = named(node.address());
+        thing.link = node.link.map(|index| ids[index].clone());
+        thing
+    }
+    for (index, node) in nodes.iter().enumerate() {
+        ids.push(match index / OF_A_KIND {
+            0 => add(graph, node.address(), thing::<Role>(node, &ids)),
+            1 => add(graph, node.address(), thing::<Cluster>(node, &ids)),
+            _ => add(graph, node.address(), thing::<Group>(node, &ids)),
+        });
         let after = Vec::from_iter(node.after.iter().map(|index| Address::from(nodes[*index].address())));
         graph.after(&node.address().into(), &after);
     }

@@ -114,7 +114,9 @@ impl State {
         let differs =
             |object: &Json, key: &str| !expected[key].is_null() && expected[key] != object["metadata"][key];
         match (method.as_str(), self.objects.get(&path).cloned()) {
-            ("GET", _) if path.ends_with("/namespaces") || path.ends_with("/storageclasses") => {
+            ("GET", _)
+                if ["/namespaces", "/secrets", "/storageclasses"].iter().any(|list| path.ends_with(list)) =>
+            {
                 self.page(uri)
             }
             ("GET", _) if path == "/api" || path == "/apis" => (200, json!({ "items": [] })),

@@ -43,6 +43,8 @@ impl<'a> Builder<'a> {
 
     /// A role of this account, by name or ARN.
     pub fn role(&mut self, at: &KeyPath, text: &document::Text) -> Option<Identity> {
+        let name = self.known(at, text).and_then(|it| Some(it.rsplit('/').next()?.to_owned()));
+        self.given.roles.insert(name.unwrap_or("*".into()));
         let role = self.principal(at, text, "role")?;
         if role.id.is_none() {
             self.fail(at, format!("this role must be in the platform's account, {}", self.account()));

@@ -17,7 +17,7 @@ pub use references::set_default;
 
 use crate::contents::order::After;
 use crate::order::Parts;
-use crate::{Group, Inputs, Phase};
+use crate::{Given, Group, Inputs, Phase};
 
 pub type Tags = BTreeMap<String, Text>;
 
@@ -39,6 +39,7 @@ pub struct Builder<'a> {
     pub parts: Parts,
     pub problems: Vec<Problem>,
     pub groups: Vec<Group>,
+    pub given: Given,
     /// Several keys can ask for one principal's entry, so entries join the graph last.
     pub entries: BTreeMap<Address, AccessEntry>,
     pub uses_irsa: bool,
@@ -66,6 +67,7 @@ impl<'a> Builder<'a> {
             parts: Parts::default(),
             problems: Vec::new(),
             groups: Vec::new(),
+            given: Given::default(),
             entries: BTreeMap::new(),
             uses_irsa: false,
             uses_pod_identity: false,
@@ -101,9 +103,8 @@ impl<'a> Builder<'a> {
     /// A physical name that no other platform or region has. It fits IAM's 64 characters, with
     /// room for a generation. Stored format: changing it would replace what users have.
     pub fn name(&self, address: &Address, purpose: &str) -> String {
-        let shorten = |text: &str, most| text.chars().take(most).collect::<String>();
         let digest = marks::digest(&format!("{}/{address}", self.platform));
-        format!("{}-{}-{digest}", shorten(&self.platform.name, 24), shorten(purpose, 29))
+        format!("{}{}-{digest}", name_prefix(self.file), shorten(purpose, 29))
     }
 
     pub fn add<K: Kind>(&mut self, address: &Address, config: K) -> Ref<K> {
@@ -154,4 +155,13 @@ impl<'a> Builder<'a> {
     pub fn is_informed(&self) -> bool {
         !self.facts.has_open_questions() && self.problems.is_empty()
     }
+}
+
+/// What every generated name starts with.
+pub fn name_prefix(file: &PlatformFile) -> String {
+    format!("{}-", shorten(file.name.as_str(), 24))
+}
+
+fn shorten(text: &str, most: usize) -> String {
+    text.chars().take(most).collect()
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_aws::iam::{PolicyDocument, Role, Statement};
 use eksact_engine::{Address, Ref};
+use eksact_spec::PlatformFile;
 use eksact_spec::document::{self, KeyPath};
 
 use crate::Builder;
@@ -49,8 +50,8 @@ pub fn trusting(service: &str, may_tag_session: bool) -> Statement {
         .by("Service", [service])
 }
 
-pub fn path(b: &Builder) -> String {
-    b.file.iam.path.as_ref().map_or("/".into(), ToString::to_string)
+pub fn path(file: &PlatformFile) -> String {
+    file.iam.path.as_ref().map_or("/".into(), ToString::to_string)
 }
 
 /// Several groups may ask for the role that they share; it is added once.
@@ -63,7 +64,7 @@ pub fn add(b: &mut Builder, address: &Address, purpose: &str, wish: Wish) -> Ide
             had_cni && !wish.policies.contains(&cni_policy) && crate::addons::cni_has_own_role(b.file);
         let role = Role {
             name: b.name(address, purpose),
-            path: path(b),
+            path: path(b.file),
             arn_prefix: b.arn("iam", "role"),
             trust: PolicyDocument::new([wish.trust]),
             boundary: b

@@ -201,6 +201,14 @@ pub fn release(
     hardware: Option<Hardware>,
 ) -> Option<String> {
     if let Some(pinned) = &pool.spec.release {
+        // Bottlerocket numbers its releases itself.
+        let is_numbered = pool.spec.os() != Os::Bottlerocket;
+        let wanted = b.file.kubernetes_version.filter(|_| is_numbered).map(|it| it.to_string());
+        let fits =
+            |version: &String| pinned.strip_prefix(version).is_some_and(|rest| rest.starts_with(['.', '-']));
+        if let Some(version) = wanted.filter(|version| !fits(version)) {
+            b.fail(pool.at.key("release"), format!("this is no release for Kubernetes {version}"));
+        }
         return (!b.phase.is_stopover).then(|| pinned.clone());
     }
     let leaf = match pool.spec.os() {

@@ -52,7 +52,11 @@ pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
         if b.graph.get::<InstanceProfile>(&address).is_none() {
             b.add(
                 &address,
-                InstanceProfile { name: b.name(&address, &purpose), path: roles::path(b), role: Some(name) },
+                InstanceProfile {
+                    name: b.name(&address, &purpose),
+                    path: roles::path(b.file),
+                    role: Some(name),
+                },
             );
         }
         Ref::to(address).get(InstanceProfile::ARN)

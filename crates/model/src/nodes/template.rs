@@ -77,6 +77,8 @@ fn given(
     catalogue: Option<&Catalogue>,
 ) -> Machine {
     let at = pool.at.key("launchTemplate");
+    // Only the template knows the role that its instances get.
+    b.given.roles.extend((!pool.spec.is_managed()).then(|| "*".into()));
     let what = format!(
         "launch template {name}{} in {}",
         version.map(|it| format!(" with a version {it}")).unwrap_or_default(),
@@ -143,7 +145,8 @@ fn disks(b: &mut Builder, pool: &Pool, root_device: Option<String>) -> BTreeMap<
         is_encrypted: spec.encrypted.unwrap_or(true),
         key: spec.kms_key.as_ref().and_then(|key| b.key(&at.key("kmsKey"), key)),
     };
-    let root = root_device.unwrap_or_else(|| if os.is_windows() { "/dev/sda1" } else { "/dev/xvda" }.into());
+    let root = root_device
+        .unwrap_or_else(|| if os.is_windows() { LaunchTemplate::WINDOWS_DISK } else { "/dev/xvda" }.into());
     if os == Os::Bottlerocket {
         let system =
             Disk { size_gib: None, volume_type: "gp3".into(), iops: None, throughput: None, ..disk.clone() };

@@ -10,6 +10,7 @@ from account.core import validation
 from account.core.calls import Call, answers
 from account.core.errors import AwsError
 from account.core.moto_bridge import RESPONDERS, service_model
+from account.iam import authorization
 
 
 def load() -> None:
@@ -33,9 +34,8 @@ def list_regions(_: Call) -> list[str]:
 def get_operation(call: Call) -> None:
     """Fails unless a service has the operation, given as Name or prefix:Name."""
     prefix, _, name = call.params["Name"].rpartition(":")
-    for service in ("autoscaling", "ec2", "eks", "sts", *RESPONDERS):
-        own_prefix = "elasticloadbalancing" if service.startswith("elb") else service
-        if prefix in ("", own_prefix) and name in service_model(service).operation_names:
+    for service in ("autoscaling", "ec2", "eks", "pricing", "service-quotas", "sts", *RESPONDERS):
+        if prefix in ("", authorization.prefix(service)) and name in service_model(service).operation_names:
             return
     raise AwsError("InvalidAction", f"no service of the sandbox has the operation {call.params['Name']}")
 
@@ -43,8 +43,10 @@ def get_operation(call: Call) -> None:
 @answers("CheckEksRequest")
 def check_eks_request(call: Call) -> None:
     operation, params = call.params["Operation"], call.params["Parameters"]
+    request = Call("eks", call.region, operation, params, call.params["Caller"])
     try:
         shape = service_model("eks").operation_model(operation).input_shape
-        validation.check(Call("eks", call.region, operation, params), shape)
+        validation.check(request, shape)
+        authorization.require(request)
     except (AttributeError, TypeError) as error:
         raise AwsError("SerializationException", "A member of the request has the wrong type.") from error

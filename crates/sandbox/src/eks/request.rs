@@ -29,7 +29,7 @@ impl Request<'_> {
     /// Enforces the required members, lengths, ranges and enumerations of AWS's API model.
     pub async fn check(&self) -> AwsResult<()> {
         self.call.body.as_ref().ok_or_else(|| unreadable("its body is not a JSON object"))?;
-        let call = json!({"Operation": self.call.operation, "Parameters": self.call.parameters()});
+        let call = json!({"Operation": self.call.operation, "Parameters": self.call.parameters(), "Caller": self.caller});
         self.cloud.call("sandbox:CheckEksRequest", call).await.map(drop)
     }
 

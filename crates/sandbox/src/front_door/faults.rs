@@ -60,8 +60,10 @@ pub enum Fault {
         )]
         message: String,
     },
-    /// From now on, allow only 5 VPCs, 5 Elastic IPs and 5 instances in a region
+    /// From now on, allow only 5 VPCs, 5 Elastic IPs and 5 standard vCPUs in a region
     LowQuotas,
+    /// Refuse the calls that the caller's IAM policies do not allow
+    EnforcePolicies,
     /// From now on, lag, page short, and throttle, fail or lose calls that the seed picks
     Random { seed: u64 },
     /// Remove every fault and release held calls
@@ -161,6 +163,7 @@ impl Faults {
             Fault::ShortPages => conditions.short_pages = true,
             Fault::NoCapacity { message } => conditions.launch_failure = Some(message),
             Fault::LowQuotas => conditions.low_quotas = true,
+            Fault::EnforcePolicies => conditions.enforces_policies = true,
             Fault::Random { seed } => {
                 *lock(&self.dealer) = Some(Dealer::new(seed));
                 (conditions.lag_seconds, conditions.short_pages) = (RANDOM_LAG_SECONDS, true);

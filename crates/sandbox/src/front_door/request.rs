@@ -14,7 +14,7 @@ use crate::error::{AwsError, AwsResult};
 use crate::signature::{Claim, Rejection, Signable};
 
 /// The services that Python answers: the IAM prefix, and botocore's name.
-const SERVICES: [(&str, &str); 11] = [
+const SERVICES: [(&str, &str); 13] = [
     ("autoscaling", "autoscaling"),
     ("cloudwatch", "cloudwatch"),
     ("ec2", "ec2"),
@@ -23,6 +23,8 @@ const SERVICES: [(&str, &str); 11] = [
     ("iam", "iam"),
     ("kms", "kms"),
     ("logs", "logs"),
+    ("pricing", "pricing"),
+    ("servicequotas", "service-quotas"),
     ("sqs", "sqs"),
     ("ssm", "ssm"),
     ("sts", "sts"),

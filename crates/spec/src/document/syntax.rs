@@ -7,8 +7,6 @@ use super::report::Diagnostic;
 use super::template::OPEN;
 use super::tree::{Node, Span};
 
-const OWN_KEYS: &str = "a platform file has keys of its own; `eksact init` writes one to start from";
-
 /// YAML forbids these characters, and the parser would take a NUL for the end of the file.
 pub fn check_characters(text: &str, source: usize) -> Result<(), Diagnostic> {
     let forbidden = |byte: u8| byte.is_ascii_control() && byte != b'\t' && byte != b'\n';
@@ -73,7 +71,10 @@ fn unquoted_reference(line: &str, stopped_at: usize) -> Option<usize> {
 pub fn eksctl(root: &Node) -> Option<Diagnostic> {
     let version = &root.entry("apiVersion")?.value;
     let is_eksctl = version.scalar()?.literal()?.starts_with("eksctl.io/");
-    is_eksctl.then(|| Diagnostic::at(version, "this is an eksctl file, not a platform file").help(OWN_KEYS))
+    is_eksctl.then(|| {
+        Diagnostic::at(version, "this is an eksctl file, not a platform file")
+            .help("`eksact import eksctl FILE` converts it")
+    })
 }
 
 pub fn terraform(text: &str, source: usize) -> Option<Diagnostic> {
@@ -89,5 +90,8 @@ pub fn terraform(text: &str, source: usize) -> Option<Diagnostic> {
     ];
     let line = text.lines().position(|line| BLOCKS.iter().any(|block| line.starts_with(block)))?;
     let span = Span { source, line, column: 0, width: usize::MAX };
-    Some(Diagnostic::new(span, "this is a Terraform file, not a platform file").help(OWN_KEYS))
+    Some(
+        Diagnostic::new(span, "this is a Terraform file, not a platform file")
+            .help("`eksact import terraform STATE` writes one for what it has made"),
+    )
 }

@@ -89,6 +89,20 @@ impl Cloud {
         named.max_by_key(|group| text(&group["createdAt"])).unwrap_or_else(|| panic!("no {key} in {names}"))
     }
 
+    /// Makes a role that anybody in the account may assume, or gives one that exists another policy.
+    pub fn put_role(&self, name: &str, policy: &Value) {
+        let trust =
+            json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "123456789012"}});
+        let trust = json!({"Version": "2012-10-17", "Statement": [trust]}).to_string();
+        drop(self.try_call(
+            "iam",
+            "create_role",
+            json!({"RoleName": name, "AssumeRolePolicyDocument": trust}),
+        ));
+        let inline = json!({"RoleName": name, "PolicyName": "only", "PolicyDocument": policy.to_string()});
+        self.call("iam", "put_role_policy", inline);
+    }
+
     /// The names of the SSM parameters of the platform `name`.
     pub fn parameters(&self, name: &str) -> Vec<String> {
         let within = json!({"Path": format!("/eksact/{name}"), "Recursive": true});

@@ -16,6 +16,7 @@ mod sandbox;
 mod scratch;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 pub use cloud::{Cloud, each, tags, text};
@@ -30,6 +31,9 @@ pub const HOME_REGION: &str = "us-west-2";
 /// The folder of a chart with one Deployment, named after its release.
 pub const APP_CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sandbox/charts/fixtures/app");
 
+/// The charts that platforms here install.
+pub const CHARTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sandbox/charts/fixtures");
+
 /// Only there so that a hang becomes a failure. No test may depend on how long anything takes.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -37,6 +41,13 @@ const PATIENCE: Duration = Duration::from_secs(300);
 pub fn example(name: &str) -> String {
     let path = format!("{}/../../examples/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// The name of every file in `examples/`.
+pub fn examples() -> BTreeSet<String> {
+    let entries = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples")).unwrap();
+    let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned())).collect()
 }
 
 /// Polls until `is_so`.
@@ -56,4 +67,16 @@ fn poll(mut is_so: impl FnMut() -> bool) -> bool {
         );
     }
     true
+}
+
+/// `EKSACT_SEED`, or 1. A failing test's output shows it.
+pub fn seed() -> u64 {
+    let seed = std::env::var("EKSACT_SEED").map_or(1, |text| text.parse().unwrap());
+    println!("EKSACT_SEED={seed}");
+    seed
+}
+
+/// The test runner holds back `eprintln!` until a test has failed, and a full sweep takes minutes.
+pub fn progress(line: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("{line}\n").as_bytes()).unwrap();
 }

@@ -1,10 +1,10 @@
 //! Every example converges, plans empty and destroys clean while AWS misbehaves at random.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{CHARTS, census, progress, seed};
-use crate::support::{Rig, example};
+use super::{census, progress, seed};
+use crate::support::{Rig, examples};
 
 /// Any example's run meets these.
 const CERTAIN: [&str; 5] = ["throttle", "server-error", "lose-reply", "lose-request", "short-pages"];
@@ -14,23 +14,8 @@ const LIKELY: [&str; 2] = ["lagging-list", "propagation-delay"];
 /// How often each fault struck.
 type Tally = BTreeMap<String, usize>;
 
-fn examples() -> BTreeSet<String> {
-    let entries = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples")).unwrap();
-    let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    names.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned())).collect()
-}
-
 fn live_and_go(rig: &Rig, file: &str, seed: u64) -> Tally {
-    for name in examples() {
-        rig.write_file(&format!("{name}.yaml"), &example(&name));
-    }
-    // The upstream chart is out of reach, so its stand-in takes its place.
-    let chart =
-        format!("{{repository: null, chart: null, version: null, path: '{CHARTS}/cluster-autoscaler'}}");
-    let changes =
-        example(file).contains("\ncharts:").then(|| format!("charts: {{cluster-autoscaler: {chart}}}"));
-    rig.write(&format!("extends: {file}.yaml\n{}", changes.unwrap_or_default()));
-    let name = example(file).lines().find_map(|line| line.strip_prefix("name: ")).unwrap().to_owned();
+    let name = rig.write_example(file);
 
     // The test's own reads must meet no fault.
     let with_faults = |work: &dyn Fn()| {

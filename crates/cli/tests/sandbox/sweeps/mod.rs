@@ -11,19 +11,4 @@ mod litter;
 mod tripwire;
 mod wire;
 
-use std::io::Write;
-
-/// The charts that platforms here install.
-const CHARTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sandbox/charts/fixtures");
-
-/// `EKSACT_SEED`, or 1. A failing test's output shows it.
-fn seed() -> u64 {
-    let seed = std::env::var("EKSACT_SEED").map_or(1, |text| text.parse().unwrap());
-    println!("EKSACT_SEED={seed}");
-    seed
-}
-
-/// The test runner holds back `eprintln!` until a test has failed, and a full sweep takes minutes.
-fn progress(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
-}
+use crate::support::{CHARTS, progress, seed};

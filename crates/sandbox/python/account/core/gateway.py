@@ -7,6 +7,7 @@ from account.core import lag, paging, validation, wire
 from account.core.calls import Call, dispatch
 from account.core.errors import AwsError
 from account.core.world import Json
+from account.iam import authorization
 
 _replays: dict[tuple[str, str, str], tuple[Json, Json]] = {}
 
@@ -25,6 +26,7 @@ def serve(http: Json) -> Json:
             raise refusal
         call = Call(http["service"], http["region"], http["operation"], params, http["caller"])
         validation.check(call, shape)
+        authorization.require(call)
         reply = exchange.success(paging.paged(call, once))
     except Exception as error:
         if not isinstance(error, AwsError):

@@ -24,6 +24,7 @@ class World:
         self.lag = 0.0
         self.short_pages = False
         self.low_quotas = False
+        self.enforces_policies = False
         self.launch_failure: str | None = None
         # The lasting fault that the present message has run into, for the call log.
         self.felt: str | None = None
@@ -38,6 +39,7 @@ class World:
         self.lag = conditions["lag"]
         self.short_pages = conditions["shortPages"]
         self.low_quotas = conditions["lowQuotas"]
+        self.enforces_policies = conditions["enforcesPolicies"]
         self.launch_failure = conditions["launchFailure"]
         self.present = conditions["now"]
         while self._timers and self._timers[0][0] <= self.present:

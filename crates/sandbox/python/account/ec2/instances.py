@@ -13,8 +13,8 @@ from account.ec2 import launch_templates
 from account.ec2.images import DISKS, Image, image_by_id
 from account.ec2.inventory import GROUP, INSTANCE, SUBNET, find, lists, overlays, tags_of, where
 from account.ec2.networks import RESERVED_ADDRESSES
-from account.ec2.quotas import require_room
-from account.ec2.regions import instance_types
+from account.ec2.quotas import require_room, vcpu_quota
+from account.ec2.regions import instance_types, is_offered
 from account.ec2.resources import described, requested_tags
 from account.ec2.volumes import with_key
 from account.iam.roles import instance_profile
@@ -33,6 +33,18 @@ class Launch:
     profile: Json | None
     public: bool
     tags: dict[str, dict[str, str]]
+
+    @property
+    def is_spot(self) -> bool:
+        return bool(self.data.get("InstanceMarketOptions", {}).get("MarketType") == "spot")
+
+    @property
+    def quota(self) -> str:
+        return vcpu_quota(self.data["InstanceType"], self.is_spot)
+
+    @property
+    def vcpus(self) -> int:
+        return int(instance_types()[self.data["InstanceType"]]["VCpuInfo"]["DefaultVCpus"])
 
 
 @dataclass
@@ -136,7 +148,14 @@ def start(call: Call, launch: Launch) -> Json:
     subnet, data = launch.subnet, launch.data
     if world.launch_failure:
         raise AwsError("InsufficientInstanceCapacity", world.launch_failure, 500)
-    require_room("instances", len(machines[call.region]))
+    if not is_offered(call, data["InstanceType"], subnet["AvailabilityZone"]):
+        message = (
+            f"Your requested instance type ({data['InstanceType']}) is not supported in your requested "
+            f"Availability Zone ({subnet['AvailabilityZone']})."
+        )
+        raise AwsError("Unsupported", message)
+    rivals = [machine.launch for machine in machines[call.region].values() if machine.launch.quota == launch.quota]
+    require_room(launch.quota, sum(rival.vcpus for rival in rivals), launch.vcpus)
     interface = {
         "DeviceIndex": 0,
         "PrivateIpAddress": next_address(call, subnet),
@@ -157,7 +176,8 @@ def start(call: Call, launch: Launch) -> Json:
             "Arn": launch.profile["Arn"],
             "Id": launch.profile["InstanceProfileId"],
         }
-    if data.get("InstanceMarketOptions", {}).get("MarketType") == "spot":
+    overlay["CpuOptions"] = {"CoreCount": launch.vcpus, "ThreadsPerCore": 1}
+    if launch.is_spot:
         overlay["InstanceLifecycle"] = "spot"
     tags_of(call, instance_id).update(launch.tags["instance"])
     for mapping in instance["BlockDeviceMappings"]:

@@ -23,7 +23,7 @@ from account.ec2.inventory import (
     still_needed,
     where,
 )
-from account.ec2.quotas import require_room
+from account.ec2.quotas import ADDRESSES, VPCS, require_room
 
 RESERVED_ADDRESSES = 5
 
@@ -40,7 +40,7 @@ def create_network(call: Call) -> Json:
         noun = call.operation.removeprefix("Create")
         raise AwsError(f"Invalid{noun}.Range", f"The CIDR '{block}' is invalid.")
     if call.operation == "CreateVpc":
-        require_room("VPCs", len(from_moto(call, VPC)))
+        require_room(VPCS, len(from_moto(call, VPC)))
     return call.forward({**call.params, "CidrBlock": str(network)})
 
 
@@ -123,7 +123,7 @@ def public_ip(interface: Json) -> str | None:
 
 @handles("ec2", "AllocateAddress")
 def allocate_address(call: Call) -> Json:
-    require_room("addresses", len(from_moto(call, ADDRESS)))
+    require_room(ADDRESSES, len(from_moto(call, ADDRESS)))
     return call.forward({"Domain": "vpc", **call.params})
 
 

@@ -1,6 +1,7 @@
 """What a region offers: zones and instance types."""
 
 import importlib
+from functools import cache
 
 from account.core.calls import Call, handles
 from account.core.errors import AwsError
@@ -46,3 +47,23 @@ def describe_instance_types(call: Call) -> Json:
         message = f"The following supplied instance types do not exist: [{', '.join(unknown)}]"
         raise AwsError("InvalidInstanceType", message)
     return {"InstanceTypes": filters.select(call, [known[name] for name in names], "InstanceTypes")}
+
+
+def offerings(region: str, location_type: str) -> list[Json]:
+    known = importlib.import_module("moto.ec2.models.instance_types").INSTANCE_TYPE_OFFERINGS
+    return [{**offer, "LocationType": location_type} for offer in known[location_type].get(region, [])]
+
+
+@cache
+def offered_in_zones(region: str) -> set[tuple[str, str]]:
+    return {(offer["InstanceType"], offer["Location"]) for offer in offerings(region, "availability-zone")}
+
+
+def is_offered(call: Call, instance_type: str, zone: str) -> bool:
+    return (instance_type, zone) in offered_in_zones(call.region)
+
+
+@handles("ec2", "DescribeInstanceTypeOfferings")
+def describe_offerings(call: Call) -> Json:
+    offers = offerings(call.region, call.params.get("LocationType", "region"))
+    return {"InstanceTypeOfferings": filters.select(call, offers, "InstanceTypeOfferings")}

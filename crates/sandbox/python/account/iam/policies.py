@@ -1,4 +1,4 @@
-"""Reads policy documents. Only actions and principals are weighed, not resources or conditions."""
+"""Reads policy documents, and weighs their actions and principals. `authorization` weighs the rest."""
 
 import json
 from fnmatch import fnmatchcase

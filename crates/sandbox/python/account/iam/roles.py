@@ -182,24 +182,6 @@ def create_service_linked_role(call: Call) -> Json:
     return call.moto("CreateRole", RoleName=name, Path=path, AssumeRolePolicyDocument=trust)
 
 
-@handles("iam", "SimulatePrincipalPolicy")
-def simulate(call: Call) -> Json:
-    principal = policies.principal_by_arn(call.params["PolicySourceArn"])
-    if not principal:
-        raise AwsError("NoSuchEntity", f"{call.params['PolicySourceArn']} cannot be found.", 404)
-    granted = policies.granted(principal)
-    results = [
-        {
-            "EvalActionName": action,
-            "EvalResourceName": resource,
-            "EvalDecision": policies.decide(granted, action),
-        }
-        for action in call.params["ActionNames"]
-        for resource in call.params.get("ResourceArns", ["*"])
-    ]
-    return {"EvaluationResults": results}
-
-
 @answers("GetPrincipal")
 def get_principal(call: Call) -> Json | None:
     """What EKS learns about a role or user: its id, whom it trusts and which of `Actions` it may do."""

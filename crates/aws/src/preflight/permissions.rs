@@ -1,0 +1,120 @@
+//! Asks IAM's simulator whether the caller may make the plan's writes.
+
+use aws_sdk_iam::types::{ContextEntry, ContextKeyTypeEnum, EvaluationResult, PolicyEvaluationDecisionType};
+use eksact_engine::Failure;
+
+use super::{Obstacle, Preflight, list};
+use crate::lookup::{Lookup, Principals};
+use crate::permissions::{Reach, needs_of};
+use crate::prelude::*;
+use crate::store;
+
+/// A policy may name EC2's resources type by type.
+const EC2_TYPES: &str = "vpc subnet internet-gateway elastic-ip natgateway route-table security-group vpc-endpoint \
+    launch-template instance network-interface volume";
+
+pub async fn simulate(it: &Preflight<'_>) -> Result<Vec<Obstacle>> {
+    let mut needs = BTreeSet::from_iter(it.subject.plan.steps().flat_map(needs_of));
+    needs.extend(store::RIGHTS.to_write().map(|action| vec![action]));
+    let Some(principal) = principal_of(it.aws(), it.subject.caller).await? else { return Ok(Vec::new()) };
+    let simulator = Simulator { aws: it.aws(), principal: &principal };
+
+    // One call settles it for most callers. A narrower policy is then asked about this platform's resources.
+    let actions = BTreeSet::from_iter(needs.iter().flatten().copied());
+    let everywhere = simulator.ask(actions, Vec::new()).await?;
+    let is_granted = |choices: &[&str], results: &[EvaluationResult]| {
+        results.iter().any(|result| choices.contains(&result.eval_action_name()) && is_allowed(result))
+    };
+    needs.retain(|choices| !is_granted(choices, &everywhere));
+    let doubtful = BTreeSet::from_iter(needs.iter().flatten().copied());
+    let here = each(doubtful, async |action| {
+        let resources = probes(it.subject.reach, action);
+        let asked = resources.into_iter().map(|resource| simulator.ask([action], vec![resource]));
+        Ok(Some(futures::future::try_join_all(asked).await?.concat()))
+    });
+    let here = here.await?.concat();
+    needs.retain(|choices| !is_granted(choices, &here));
+
+    let (unsure, lacking): (Vec<_>, Vec<_>) = needs.into_iter().partition(|choices| {
+        here.iter().any(|result| choices.contains(&result.eval_action_name()) && is_unsure(result))
+    });
+    let spell = |needs: Vec<Vec<&str>>| list(needs.iter().map(|choices| choices.join(" or ")));
+    if !lacking.is_empty() {
+        let message = format!("{principal} may not do what this plan needs: {}", spell(lacking));
+        return Ok(vec![Obstacle::new("name", message, "`eksact policy` prints all that this file needs")]);
+    }
+    if !unsure.is_empty() {
+        return Err(Failure::new(format!("conditions that IAM cannot simulate decide on {}", spell(unsure))));
+    }
+    Ok(Vec::new())
+}
+
+struct Simulator<'a> {
+    aws: &'a Aws,
+    principal: &'a Arn,
+}
+
+impl Simulator<'_> {
+    async fn ask(
+        &self,
+        actions: impl IntoIterator<Item = &str>,
+        resources: Vec<String>,
+    ) -> Result<Vec<EvaluationResult>> {
+        let platform = &self.aws.platform;
+        let context = [
+            ("aws:RequestedRegion".into(), platform.region.clone()),
+            (Reach::mark_key(), platform.to_string()),
+        ];
+        let context = context.map(|(key, value)| {
+            let entry = ContextEntry::builder().context_key_type(ContextKeyTypeEnum::String);
+            entry.context_key_name(key).context_key_values(value).build()
+        });
+        let request = self
+            .aws
+            .iam()
+            .simulate_principal_policy()
+            .policy_source_arn(self.principal)
+            .set_action_names(some(actions.into_iter().map(str::to_owned)))
+            .set_resource_arns(some(resources))
+            .set_context_entries(some(context))
+            .max_items(1000);
+        call(request.into_paginator().items().send().try_collect()).await
+    }
+}
+
+/// The role or user whose policies apply. None for the account's root, which has none and may do all.
+async fn principal_of(aws: &Aws, caller: &Arn) -> Result<Option<Arn>> {
+    let mut segments = caller.resource().split('/');
+    match (segments.next(), segments.next()) {
+        (Some("root"), _) => Ok(None),
+        (Some("user"), _) => Ok(Some(caller.clone())),
+        (Some("assumed-role"), Some(name)) => {
+            let role = Principals::Role(name.into()).answer(aws).await?.pop();
+            Ok(Some(required(role, "role of the caller")?.arn))
+        }
+        _ => Err(Failure::new(format!("IAM cannot simulate {caller}"))),
+    }
+}
+
+/// An action counts as allowed if it is on any of these.
+fn probes(reach: &Reach, action: &str) -> Vec<String> {
+    let types = EC2_TYPES.split_whitespace().filter(|name| {
+        let spelt = name.replace('-', "").replace("elasticip", "address");
+        action.starts_with("ec2:") && (action.to_lowercase().contains(&spelt) || action.ends_with("Tags"))
+    });
+    reach
+        .resources(action)
+        .into_iter()
+        .chain(types.map(|name| reach.arn("ec2", &format!("{name}/*"))))
+        .collect()
+}
+
+fn is_allowed(result: &EvaluationResult) -> bool {
+    result.eval_decision == PolicyEvaluationDecisionType::Allowed
+}
+
+/// The simulator denies whatever a condition with an unknown key, or any condition of an SCP, touches.
+fn is_unsure(result: &EvaluationResult) -> bool {
+    !result.missing_context_values().is_empty()
+        || result.organizations_decision_detail().is_some_and(|it| !it.allowed_by_organizations)
+}

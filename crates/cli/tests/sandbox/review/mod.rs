@@ -1,0 +1,5 @@
+//! What a plan gives its reviewer: consequences, Markdown, a graph, and a file to apply later.
+
+mod consequences;
+mod formats;
+mod saved_plans;

@@ -1,0 +1,56 @@
+"""The Price List API. Its prices are round samples, and its version says so."""
+
+import json
+from collections.abc import Iterator
+
+from account.core.calls import Call, handles
+from account.core.errors import AwsError
+from account.core.world import Json
+from account.ec2.regions import instance_types
+
+VERSION = "sandbox samples"
+ENDPOINTS = ("us-east-1", "eu-central-1", "ap-south-1")
+VCPU_HOUR = 0.05
+# The service, the usage type, the unit, the price, and the other attributes.
+Product = tuple[str, str, str, float, Json]
+FIXED: list[Product] = [
+    ("AmazonEKS", "AmazonEKS-Hours:perCluster", "Hours", 0.1, {}),
+    ("AmazonEKS", "AmazonEKS-Hours:extendedSupport", "Hours", 0.5, {}),
+    ("AmazonEC2", "NatGateway-Bytes", "GB", 0.04, {"productFamily": "NAT Gateway"}),
+    ("AmazonEC2", "RegionalNatGateway-Hours", "Hrs", 0.06, {"productFamily": "NAT Gateway"}),
+    ("AmazonEC2", "NatGateway-Hours", "Hrs", 0.05, {"productFamily": "NAT Gateway"}),
+    ("AmazonEC2", "EBS:VolumeP-IOPS.gp3", "IOPS-Mo", 0.005, {"volumeApiName": "gp3"}),
+    ("AmazonEC2", "EBS:VolumeUsage.gp3", "GB-Mo", 0.1, {"volumeApiName": "gp3"}),
+    ("AmazonEC2", "EBS:VolumeUsage.gp2", "GB-Mo", 0.12, {"volumeApiName": "gp2"}),
+    ("AmazonEC2", "EBS:VolumeUsage.piops", "GB-Mo", 0.15, {"volumeApiName": "io1"}),
+    ("AmazonEC2", "EBS:VolumeUsage.io2", "GB-month", 0.15, {"volumeApiName": "io2"}),
+    ("AmazonVPC", "PublicIPv4:InUseAddress", "Hrs", 0.005, {"group": "VPCPublicIPv4Address"}),
+    ("AmazonVPC", "VpcEndpoint-Hours", "Hrs", 0.01, {"productFamily": "VpcEndpoint"}),
+    ("awskms", "KMS-Keys", "Keys", 1.0, {"productFamily": "Encryption Key"}),
+]
+
+
+def instances(name: str) -> Iterator[Product]:
+    """Only the type that a filter names, since there are a thousand."""
+    if info := instance_types().get(name):
+        for operation, factor in (("RunInstances", 1), ("RunInstances:0002", 2)):
+            price = factor * VCPU_HOUR * info["VCpuInfo"]["DefaultVCpus"]
+            attributes = {"instanceType": name, "operation": operation, "tenancy": "Shared"}
+            yield "AmazonEC2", f"Reservation:{name}", "Hrs", 0.0, attributes
+            yield "AmazonEC2", f"BoxUsage:{name}", "Hrs", price, attributes
+
+
+@handles("pricing", "GetProducts")
+def get_products(call: Call) -> Json:
+    if call.region not in ENDPOINTS:
+        raise AwsError("InvalidParameterException", f"The Price List API is not served in {call.region}.")
+    wanted = {item["Field"]: item["Value"] for item in call.params.get("Filters", [])}
+    region = wanted.get("regionCode", "us-east-1")
+    found = []
+    for service, usage, unit, price, others in (*FIXED, *instances(wanted.get("instanceType", ""))):
+        attributes = {"regionCode": region, "usagetype": f"SAMPLE-{usage}", **others}
+        if service == call.params["ServiceCode"] and wanted.items() <= attributes.items():
+            rate = {"unit": unit, "beginRange": "0", "pricePerUnit": {"USD": f"{price:.10f}"}}
+            terms = {"OnDemand": {"term": {"priceDimensions": {"rate": rate}}}}
+            found.append(json.dumps({"product": {"attributes": attributes}, "terms": terms, "version": VERSION}))
+    return {"FormatVersion": "aws_v1", "PriceList": found}
