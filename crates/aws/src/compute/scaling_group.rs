@@ -85,6 +85,7 @@ impl Kind for ScalingGroup {
             Addon::INFO.name,
         ],
         timeout: minutes(60),
+        hopeless: &["your current vCPU limit", "Max spot instance count exceeded"],
         rights: Rights {
             read: "autoscaling:DescribeAutoScalingGroups autoscaling:DescribeScalingActivities \
                 autoscaling:DescribeScheduledActions autoscaling:DescribePolicies \

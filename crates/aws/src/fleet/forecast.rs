@@ -56,7 +56,8 @@ impl Fleet {
             };
             Ok::<_, Failure>(format!("; {}. {cordoned}", self.blockers(&nodes).await?.join("; ")))
         };
-        let message = format!("{}{}", failure.message, found.await.unwrap_or_default());
+        let detail = found.await.unwrap_or_else(|failure| format!("; which pods is unknown: {failure}"));
+        let message = format!("{}{detail}", failure.message);
         Failure { message, ..failure }.hint(Self::BLOCKED_HINT)
     }
 }

@@ -26,6 +26,15 @@ pub(super) fn difference(indent: usize, path: &str, before: &Value, after: &Valu
             };
             changed.flat_map(entry).collect()
         }
+        // Such as the parts of user data, of which one has changed.
+        (Value::List(old), Value::List(new))
+            if !is_short && old.len() == new.len() && old != new && is_parted(old) =>
+        {
+            let changed = old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new);
+            changed
+                .flat_map(|(index, (old, new))| difference(indent, &format!("{path}[{index}]"), old, new))
+                .collect()
+        }
         _ if is_short || old == new => {
             vec![start.then(" ").with(style::DANGER, old).then(" → ").with(style::GOOD, new)]
         }
@@ -39,6 +48,10 @@ pub(super) fn difference(indent: usize, path: &str, before: &Value, after: &Valu
             std::iter::once(start).chain(removed).chain(added).collect()
         }
     }
+}
+
+fn is_parted(items: &[Value]) -> bool {
+    items.iter().any(|item| item.entries().is_some())
 }
 
 /// A key such as `0.0.0.0/0` goes in brackets, where its dots cannot be taken for the path's.
@@ -144,6 +157,12 @@ mod tests {
         let lines =
             shown(json!({"a": {"same": 1, "b": 2}, "gone": "x"}), json!({"a": {"same": 1, "b": [3, 4]}}));
         assert_eq!(lines, ["field.a.b: 2 → [3, 4]", "field.gone: x → none"]);
+    }
+
+    #[test]
+    fn a_list_of_documents_shows_only_the_entries_that_differ() {
+        let parts = |pods: u32| json!(["script", {"certificate": "x".repeat(99), "maxPods": pods}]);
+        assert_eq!(shown(parts(1), parts(2)), ["field[1].maxPods: 1 → 2"]);
     }
 
     #[test]

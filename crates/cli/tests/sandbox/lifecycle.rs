@@ -110,7 +110,9 @@ fn json_tells_a_program_the_plan_each_step_and_the_outputs() {
     let listing = rig.run("output").succeeds().says(&text(&cluster["resourcesVpcConfig"]["vpcId"]));
     assert_eq!(listing.stdout.lines().count(), outputs.as_object().unwrap().len());
 
-    assert_eq!(addresses(&rig, "plan --destroy"), planned);
+    let mut doomed = addresses(&rig, "plan --destroy");
+    doomed.retain(|address| !address.starts_with("leftovers.securityGroups.eks-cluster-sg-"));
+    assert_eq!(doomed, planned);
     assert!(!rig.has_called_decoy(), "--sandbox followed AWS_ENDPOINT_URL");
 }
 

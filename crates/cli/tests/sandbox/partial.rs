@@ -26,7 +26,7 @@ fn one_limit_is_raised_while_other_changes_wait() {
     rig.converge("");
     let pending = "
 cluster: {logs: {}}
-securityGroups: {web: {ingress: [{ports: 443, cidrs: [10.0.0.0/8]}]}}
+securityGroups: {web: {ingress: [{ports: [443], cidrs: [10.0.0.0/8]}]}}
 nodeGroups: {batch: {size: {max: 9}}, batch-2: {size: {max: 7}}}";
     rig.write_over(PLATFORM, pending);
 

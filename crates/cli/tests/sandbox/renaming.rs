@@ -25,8 +25,8 @@ region: us-west-2
 kubernetesVersion: '1.36'
 network: {zones: 2}
 securityGroups:
-  KEY-web: {FROM(web) ingress: [{ports: 443, cidrs: [10.0.0.0/8]}]}
-  db: {ingress: [{ports: 5432, securityGroups: [KEY-web]}]}
+  KEY-web: {FROM(web) ingress: [{ports: [443], cidrs: [10.0.0.0/8]}]}
+  db: {ingress: [{ports: [5432], securityGroups: [KEY-web]}]}
 nodeGroups:
   KEY-managed: {FROM(managed) size: {min: 1, max: 1}, securityGroups: [KEY-web], iamPolicies: [ReadOnlyAccess]}
   KEY-own: {FROM(own) managed: false, size: {min: 1, max: 2}, scaleOnCpu: {atLeast: LOAD, atMost: 5}, iamPolicies: [ReadOnlyAccess]}

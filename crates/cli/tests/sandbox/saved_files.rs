@@ -43,8 +43,8 @@ const WAYS: [(&str, Way); 9] = [
 #[test]
 fn every_example_gives_one_plan_however_it_is_saved() {
     let rig = Rig::private();
-    // Preflight and charts do not depend on the spelling, and take most of the time.
-    let skipped = Vec::from_iter(eksact_aws::preflight::names()).join(",");
+    // These checks would take most of the time.
+    let skipped = "permissions,policies,instance-types,vcpu-quota,vpc-quota,elastic-ip-quota";
     let plan = || rig.run(&format!("plan --format json --skip-check {skipped}")).succeeds().json();
     for file in examples() {
         rig.write_example(&file);

@@ -64,9 +64,11 @@ fn status_agrees_with_the_cloud_and_works_without_the_api() {
     });
     let afar = Detour::around(&rig);
     let report = status(&afar);
+    // The detour gives the cluster another address, which a self-managed group has in its user data.
+    let drift = each(&report["drift"]).filter(|it| !text(&it["address"]).starts_with("nodeGroups.own"));
     assert_eq!(
-        report["drift"],
-        json!([{"address": "nodeGroups.managed", "action": "update", "fields": ["max"]}])
+        Vec::from_iter(drift),
+        [&json!({"address": "nodeGroups.managed", "action": "update", "fields": ["max"]})]
     );
     assert_eq!(
         [&report["nodes"], &report["groups"][0]["ready"], &report["healthy"]],

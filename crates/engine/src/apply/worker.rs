@@ -195,7 +195,12 @@ impl<'a> Worker<'a> {
                     let fields = Vec::from_iter(pending).join(", ");
                     self.await_consistency(since, format!("the change to {fields} does not show")).await?;
                 }
-                (Status::Degraded(why), _) if node.awaits_health => self.cx.pause(why).await?,
+                (Status::Degraded(why), _) if node.awaits_health => {
+                    if live.kind.hopeless.iter().any(|part| why.contains(part)) {
+                        return Err(Failure::new(why).hint("Mend the cause and run the same command again."));
+                    }
+                    self.cx.pause(why).await?
+                }
                 _ => match self.finish_tags(wanted, &live, written.is_some()).await {
                     Ok(()) => return Ok(live),
                     Err(failure) => self.tolerate(failure, &mut patience).await?,

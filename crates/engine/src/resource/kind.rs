@@ -102,6 +102,8 @@ pub struct KindInfo {
     /// It lives behind the cluster's API, which may be out of reach while AWS is not.
     pub in_cluster: bool,
     pub timeout: Duration,
+    /// Parts of the reasons for being `Degraded` that no waiting mends.
+    pub hopeless: &'static [&'static str],
     pub rights: Rights,
 }
 
@@ -145,6 +147,7 @@ impl KindInfo {
             inside: &[],
             in_cluster: false,
             timeout: Duration::from_secs(20 * 60),
+            hopeless: &[],
             rights: Rights::NONE,
         }
     }

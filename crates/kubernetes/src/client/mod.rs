@@ -105,8 +105,10 @@ impl Cluster {
         {
             return Err(Failure { operation: Some(operation.to_owned()), ..failure.clone() });
         }
-        let mut may_renew = true;
+        let (mut may_renew, mut may_repeat) =
+            (true, operation.starts_with("list") || operation.starts_with("get"));
         loop {
+            let start = Instant::now();
             let Some(Session { client, url, .. }) = self.session().await? else { return Ok(None) };
             let cause = match tokio::time::timeout(REQUEST_TIMEOUT, request(client)).await {
                 Ok(Ok(reply)) => return Ok(Some(reply)),
@@ -124,6 +126,10 @@ impl Cluster {
             };
             // The cluster may have been deleted since the session began.
             self.forget_session().await;
+            // A connection that lay idle can turn out to be closed.
+            if std::mem::take(&mut may_repeat) && start.elapsed() < CONNECT_TIMEOUT / 2 {
+                continue;
+            }
             return match self.source.endpoint().await {
                 Ok(None) => Ok(None),
                 _ => {

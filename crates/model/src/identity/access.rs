@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_aws::Arn;
 use eksact_aws::eks::{AccessEntry, NodeGroup};
 use eksact_aws::lookup::Principals;
-use eksact_engine::Address;
+use eksact_engine::{Address, Late};
 use eksact_spec::document::{KeyPath, closest};
 use eksact_spec::platform::{Access, NodeFamily};
 use eksact_spec::values::ScalarOr;
@@ -37,6 +37,11 @@ pub fn address_of(b: &Builder, principal: &Identity) -> Address {
         Some((sort, _)) => address_of_name(&format!("{account}{sort}/{}", arn.name())),
         None => address_of_name(&format!("{account}{}", arn.resource())),
     }
+}
+
+/// For a principal that has not been looked up, so that a graph drawn offline still tells it from the others.
+pub fn stand_in(b: &Builder, name: &str) -> Identity {
+    Identity { arn: Late::new(b.arn("iam", name)), id: None }
 }
 
 pub fn policy_arn(b: &Builder, name: &str) -> String {
@@ -87,7 +92,7 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
     for (index, access) in b.file.access.iter().enumerate().filter(|(_, it)| it.whole_account.is_none()) {
         let at = KeyPath::from("access").index(index);
         let found = principal(b, &at, access);
-        let principal = found.clone().unwrap_or_default();
+        let principal = found.clone().unwrap_or_else(|| stand_in(b, &format!("item-{}", index + 1)));
         let address = address_of(b, &principal);
         if found.is_some() && !listed.insert(address.clone()) {
             b.fail_with(

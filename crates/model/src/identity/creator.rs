@@ -34,7 +34,7 @@ pub fn admin(b: &mut Builder) -> Option<Identity> {
         return None;
     }
     let Some(creator) = of(b) else {
-        return b.caller.is_none().then(Identity::default);
+        return b.caller.is_none().then(|| access::stand_in(b, "creator"));
     };
     let found = match creator.split_once('/') {
         Some(("role", name)) => b.facts.get(Principals::Role(name.into())),

@@ -59,6 +59,16 @@ def create(call: Call) -> Json:
     return call.forward()
 
 
+@handles("logs", "DeleteLogGroup")
+def delete(call: Call) -> Json:
+    """moto would hand the tags on to the next group of this name."""
+    backend = moto_bridge.backend("logs", call.region)
+    if group := backend.groups.get(call.params["logGroupName"]):
+        for arn in (group.arn, group.arn.removesuffix(":*")):
+            backend.tagger.delete_all_tags_for_resource(arn)
+    return call.forward()
+
+
 @handles("logs", "AssociateKmsKey", "DisassociateKmsKey")
 def set_key(call: Call) -> Json:
     group = moto_bridge.backend("logs", call.region).groups.get(call.params.get("logGroupName"))

@@ -32,7 +32,11 @@ impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for Form<Scalar
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-        S::deserialize(text.into_deserializer()).map(ScalarOr::Scalar)
+        // A choice may be written in any case here too.
+        let as_choice = |error| {
+            S::deserialize(text.to_lowercase().replace('_', "-").into_deserializer()).map_err(|_: E| error)
+        };
+        S::deserialize(text.into_deserializer()).or_else(as_choice).map(ScalarOr::Scalar)
     }
 
     fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {

@@ -74,8 +74,8 @@ fn nodes_that_will_not_join_are_explained_at_plan_or_else_by_their_group() {
     rig.control("held --wait 2m");
     rig.control("inject clear");
     rig.control("inject low-quotas");
-    let failed = applying.finish().fails().says("The maximum number of vCPUs, 5, has been reached");
-    failed.says("The maximum number of vCPUs, 0, has been reached");
+    let failed = applying.finish().fails().says("your current vCPU limit of 5");
+    failed.says("your current vCPU limit of 0");
     rig.control("inject clear");
     rig.converge("");
     crate::support::eventually("every node is Ready", || rig.ready_nodes().len() == 4);

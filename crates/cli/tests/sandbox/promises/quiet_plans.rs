@@ -17,7 +17,9 @@ fn respelt(policy: &Value) -> Value {
 fn another_role_plans_nothing_after_aws_has_moved_on_and_the_creator_is_gone() {
     let rig = Rig::private();
     let (creator, colleague) = (rig.with_credentials_of("admin-robot"), rig.with_credentials_of("admin"));
-    let more = "cluster: {oidc: true, encryption: {}}\nkarpenter: {}\nnodeGroups: {plain: {managed: false, size: 1}}";
+    let more = "cluster: {oidc: true, encryption: {}}\nkarpenter: {}
+access: [{role: admin, grants: [cluster-admin]}]
+nodeGroups: {plain: {managed: false, size: 1}}";
     [&creator, &colleague].iter().for_each(|user| user.write_over(&example("quickstart"), more));
     creator.converge("");
 

@@ -15,7 +15,10 @@ fn a_saved_plan_outlasts_tokens_and_credentials_and_holds_neither() {
     runner.set("AWS_PROFILE", "deploy");
     runner.set("PASSWORD", "hunter2-hunter2");
     let contents = "namespaces: {early: {}}
-configMaps: {late: {namespace: early, data: {password: '${{ env.PASSWORD }}'}, after: [addons.coredns]}}";
+manifests:
+  late:
+    after: [addons.coredns]
+    objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: late, namespace: early}, data: {a: '${{ env.PASSWORD }}'}}]";
     runner.write_over(&example("quickstart"), contents);
 
     let planned = runner.run("plan --out saved.json").succeeds().says("Next: eksact apply --plan saved.json");
@@ -23,7 +26,7 @@ configMaps: {late: {namespace: early, data: {password: '${{ env.PASSWORD }}'}, a
     rig.control("inject hold CreateNodegroup --after");
     let mut applying = runner.start("apply --plan saved.json");
     rig.control("held --wait 2m");
-    applying.await_output("created namespaces.early");
+    applying.await_output("created     namespaces.early");
     let later = rig.calls_during(|| {
         rig.control("clock --advance 2h");
         rig.control("inject clear");
@@ -44,10 +47,10 @@ fn a_saved_plan_is_consent_to_what_it_showed_and_to_nothing_else() {
     let rig = Rig::private();
     let with = |more: &str| rig.write_over(&example("quickstart"), more);
     let groups = || rig.cloud.marked("SecurityGroups", "quickstart").len();
-    with("network: {nat: none}\nsecurityGroups: {a: {}, b: {}}");
+    with("securityGroups: {a: {}, b: {}}");
     rig.run("apply --yes --only securityGroups,network.vpc").succeeds();
 
-    with("network: {nat: none}\nsecurityGroups: {a: {}}\ntags: {team: blue}");
+    with("securityGroups: {a: {}}\ntags: {team: blue}");
     let save = || rig.run("plan --only securityGroups,network.vpc --out saved.json").succeeds();
     save();
     let vpc = text(&rig.cloud.marked("Vpcs", "quickstart")[0]["VpcId"]);
@@ -65,7 +68,7 @@ fn a_saved_plan_is_consent_to_what_it_showed_and_to_nothing_else() {
 
     save();
     let saved_for = rig.read_file("eksact.yaml");
-    with("network: {nat: none}\ntags: {team: blue}");
+    with("tags: {team: blue}");
     rig.assert_no_write(|| rig.run("apply --plan saved.json").fails().says("now: delete securityGroups.a"));
     with("name: other\nsecurityGroups: {a: {}}");
     rig.assert_no_write(|| {

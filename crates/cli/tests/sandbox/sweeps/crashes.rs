@@ -40,9 +40,9 @@ fn at_some_writes(random: &mut fastrand::Rng, stride: usize) -> Choice {
     })
 }
 
-/// How often the product's source calls a method of the registry. Asking the registry itself
+/// How often the product's source implements a trait. Asking the registry
 /// would link the AWS SDK into these tests.
-fn registrations(method: &str) -> usize {
+fn implementations(name: &str) -> usize {
     fn count(path: &Path, call: &str) -> usize {
         match std::fs::read_dir(path) {
             Ok(entries) => entries.map(|entry| count(&entry.unwrap().path(), call)).sum(),
@@ -51,7 +51,7 @@ fn registrations(method: &str) -> usize {
     }
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let sources = ["aws/src", "kubernetes/src", "cli/src"].map(|folder| crates.join(folder));
-    sources.iter().map(|folder| count(folder, &format!(".{method}::<"))).sum()
+    sources.iter().map(|folder| count(folder, &format!("impl {name} for "))).sum()
 }
 
 /// Creates the platform and then upgrades it. Returns the kinds that had steps.
@@ -118,7 +118,7 @@ fn the_swept_platform_has_every_kind_that_a_file_can_ask_for() {
     let kinds = BTreeSet::from_iter(rig.planned_steps().iter().map(|step| text(&step["kind"])));
     assert_eq!(
         kinds.len(),
-        registrations("with"),
+        implementations("Kind"),
         "add the new kind to every_kind.yaml, which has {kinds:?}"
     );
 }
@@ -160,7 +160,7 @@ fn kills_at_every_write_of_every_kind() {
     kinds.extend(destroy.kinds);
     assert_eq!(
         kinds.len(),
-        registrations("with") + registrations("sweeping"),
+        implementations("Kind") + implementations("Leftover"),
         "only these had steps: {kinds:?}"
     );
     progress(&format!("{} kinds had steps", kinds.len()));

@@ -84,6 +84,8 @@ fn a_killed_destroy_of_a_cluster_that_is_gone_still_sweeps_a_shared_vpc_and_spar
     site.volume("shared");
     site.group("somebodys-nodes", &[("kubernetes.io/cluster/shop", "owned")]);
     site.interface("aws-K8S-i-0789", &[], &[("node.k8s.amazonaws.com/instance_id", "i-0789")]);
+    // The neighbour's endpoint has to become available.
+    rig.control("clock --advance 10s");
     let before = rig.cloud.snapshot();
 
     rig.write_over(PLATFORM, SHARED_VPC);

@@ -30,7 +30,7 @@ impl<'a> Site<'a> {
             cloud,
             "shop",
             "own",
-            json!({"Name": "tag:eksact/address", "Values": ["network.private.*"]}),
+            json!({"Name": "tag:eksact/address", "Values": ["network.privateSubnets.*"]}),
         )
     }
 

@@ -45,7 +45,10 @@ def vcpu_quota(instance_type: str, is_spot: bool) -> str:
 def require_room(code: str, used: int, added: int = 1) -> None:
     _, things, error, *_ = QUOTAS[code]
     if used + added > quota(code):
-        raise AwsError(error, f"The maximum number of {things}, {quota(code)}, has been reached.")
+        if things == "vCPUs":
+            message = f"You have requested more vCPU capacity than your current vCPU limit of {quota(code)} allows."
+            raise AwsError(error, message)
+        raise AwsError(error, f"The maximum number of {things} has been reached.")
 
 
 @handles("service-quotas", "GetServiceQuota")

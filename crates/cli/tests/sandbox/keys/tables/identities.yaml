@@ -74,9 +74,9 @@ rows:
       [role_at('identities.legacy.role').AssumeRolePolicyDocument.Statement[0].Principal,
        metadata.annotations."iam.amazonaws.com/permitted" == join('', ['^(', role_at('identities.legacy.role').Arn, ')$'])]
     steps:
-      - {set: {via: kiam, kiamServerRole: mine}, reads: [{AWS: ["arn:aws:iam::123456789012:role/mine"]}, true]}
-      - {set: {via: kiam, kiamServerRole: also-mine}, reads: [{AWS: ["arn:aws:iam::123456789012:role/also-mine"]}, true]}
-      - {set: ~, reads: [{Service: [pods.eks.amazonaws.com]}, false]}
+      - {set: {via: kiam, kiamServerRole: mine}, reads: [{AWS: "arn:aws:iam::123456789012:role/mine"}, true]}
+      - {set: {via: kiam, kiamServerRole: also-mine}, reads: [{AWS: "arn:aws:iam::123456789012:role/also-mine"}, true]}
+      - {set: ~, reads: [{Service: pods.eks.amazonaws.com}, false]}
 
   # Its role. The last step of the next row leaves the workload out.
   - key: autoscaler
@@ -89,11 +89,11 @@ rows:
       - set:
           {namespace: one, serviceAccount: scaler-a, via: kiam, kiamServerRole: mine, iamPolicies: [ReadOnlyAccess],
            statements: [{effect: allow, actions: ["autoscaling:*"], resources: ["*"], conditions: {Bool: {a: true}}}]}
-        reads: {pod: [one, scaler-a, iam.amazonaws.com/role], role: [[ReadOnlyAccess], ["arn:aws:iam::123456789012:role/mine"], 1], given: []}
+        reads: {pod: [one, scaler-a, iam.amazonaws.com/role], role: [[ReadOnlyAccess], "arn:aws:iam::123456789012:role/mine", 1], given: []}
       - set:
           {namespace: two, serviceAccount: scaler-b, via: kiam, kiamServerRole: also-mine, iamPolicies: [AmazonS3ReadOnlyAccess],
            statements: [{actions: ["ec2:*"], resources: ["*"]}, {effect: deny, actions: ["s3:*"], resources: ["arn:aws:s3:::a"], conditions: {Bool: {b: true}}}]}
-        reads: {pod: [two, scaler-b, iam.amazonaws.com/role], role: [[AmazonS3ReadOnlyAccess], ["arn:aws:iam::123456789012:role/also-mine"], 2], given: []}
+        reads: {pod: [two, scaler-b, iam.amazonaws.com/role], role: [[AmazonS3ReadOnlyAccess], "arn:aws:iam::123456789012:role/also-mine", 2], given: []}
       - set: {via: pod-identity, role: mine}
         reads: {pod: [kube-system, cluster-autoscaler, eksact/pod-identity-role], role: ~, given: ["arn:aws:iam::123456789012:role/mine"]}
       - {set: {role: also-mine}, reads: {pod: ~, role: ~, given: ["arn:aws:iam::123456789012:role/also-mine"]}}
