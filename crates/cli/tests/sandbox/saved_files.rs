@@ -31,7 +31,7 @@ const WAYS: [(&str, Way); 9] = [
     ("empty sections", |text| format!("{text}\ntimeouts:\nmanifests:\n").into()),
     ("choices in capitals", |text| {
         let choices = [
-            (": spot", ": Spot"),
+            ("capacity: spot", "capacity: Spot"),
             (": per-zone", ": PER_ZONE"),
             (": bottlerocket", ": Bottlerocket"),
             (": none", ": None"),

@@ -23,6 +23,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(14);
 const MOST_REQUESTS: usize = 32;
 /// For how long one request's failure to get through answers for those that queued behind it.
 const OUTAGE: Duration = Duration::from_secs(1);
+/// How long a read waits each time that the API server says that it is busy. Steps retry their own writes.
+const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -105,8 +107,8 @@ impl Cluster {
         {
             return Err(Failure { operation: Some(operation.to_owned()), ..failure.clone() });
         }
-        let (mut may_renew, mut may_repeat) =
-            (true, operation.starts_with("list") || operation.starts_with("get"));
+        let is_read = operation.starts_with("list") || operation.starts_with("get");
+        let (mut may_renew, mut may_repeat, mut pauses) = (true, is_read, PAUSES.into_iter());
         loop {
             let start = Instant::now();
             let Some(Session { client, url, .. }) = self.session().await? else { return Ok(None) };
@@ -117,7 +119,14 @@ impl Cluster {
                     self.forget_session().await;
                     continue;
                 }
-                Ok(Err(kube::Error::Api(status))) => return Err(errors::refusal(operation, &status)),
+                Ok(Err(kube::Error::Api(status))) => {
+                    let is_busy = is_read && matches!(status.code, 429 | 503 | 504);
+                    let Some(pause) = pauses.next().filter(|_| is_busy) else {
+                        return Err(errors::refusal(operation, &status));
+                    };
+                    tokio::time::sleep(pause).await;
+                    continue;
+                }
                 Ok(Err(error @ (kube::Error::Service(_) | kube::Error::HyperError(_)))) => {
                     errors::root_cause(&error)
                 }
@@ -166,6 +175,8 @@ fn connect(endpoint: &Endpoint, token: String) -> Result<Client> {
         proxy::for_server(&config.cluster_url, |name| std::env::var(name).ok()).map_err(unusable)?;
     config.auth_info.token = Some(token.into());
     config.connect_timeout = Some(CONNECT_TIMEOUT);
+    // An eviction that a budget blocks is a 429 too, which `kube` would repeat until it looked like an outage.
+    config.default_retry = false;
     Client::try_from(config).map_err(|error| unusable(&errors::root_cause(&error)))
 }
 

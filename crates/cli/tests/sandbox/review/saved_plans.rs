@@ -12,6 +12,7 @@ fn a_saved_plan_outlasts_tokens_and_credentials_and_holds_neither() {
     let source = String::from_iter(keys.iter().map(|(name, value)| format!("{name} = {value}\n")));
     let role = "role_arn = arn:aws:iam::123456789012:role/admin\nsource_profile = source";
     runner.write_file("aws-config", &format!("[profile source]\n{source}[profile deploy]\n{role}\n"));
+    runner.set("AWS_CONFIG_FILE", runner.folder.join("aws-config"));
     runner.set("AWS_PROFILE", "deploy");
     runner.set("PASSWORD", "hunter2-hunter2");
     let contents = "namespaces: {early: {}}
