@@ -52,6 +52,7 @@ ids!(
     Arn,
     AssociationId,
     ClusterName,
+    EgressGatewayId,
     InstanceId,
     InternetGatewayId,
     LaunchTemplateId,

@@ -3,6 +3,7 @@
 mod client;
 pub mod compute;
 pub mod consequences;
+pub mod discovery;
 pub mod eks;
 pub mod events;
 mod fleet;
@@ -42,6 +43,7 @@ kinds! {
     network::Vpc: aws,
     network::Subnet: aws,
     network::InternetGateway: aws,
+    network::EgressGateway: aws,
     network::ElasticIp: aws,
     network::NatGateway: aws,
     network::RouteTable: aws,

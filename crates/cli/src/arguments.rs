@@ -50,6 +50,9 @@ pub enum Command {
     Destroy(Destroy),
     /// Take eksact's marks off resources, and delete nothing
     Disown(Disown),
+    /// Print a platform file for what you have already. It changes nothing
+    #[command(subcommand)]
+    Import(Import),
     /// Show health, drift, available upgrades and the end of support
     Status(Output),
     /// Print ids, ARNs and endpoints for other tools
@@ -83,6 +86,39 @@ pub enum Command {
     Sandbox(eksact_sandbox::Command),
 }
 
+#[derive(Subcommand)]
+pub enum Import {
+    /// Describe a running cluster, for `apply --adopt`
+    Cluster {
+        name: String,
+        #[arg(long, env = "AWS_REGION")]
+        region: String,
+        /// Also turn the rows of aws-auth into access entries
+        #[arg(long)]
+        access_entries: bool,
+    },
+    /// Describe what Terraform manages of a running cluster, for `apply --adopt`
+    Terraform {
+        /// A state file, or what `terraform show -json` prints
+        #[arg(value_hint = ValueHint::FilePath)]
+        state: PathBuf,
+        /// Which of the state's clusters, by name or ARN
+        #[arg(long, value_name = "NAME")]
+        cluster: Option<String>,
+        /// Write the `removed` blocks that make Terraform let go to this new file
+        #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+        removed: Option<PathBuf>,
+        /// Also turn the rows of aws-auth into access entries
+        #[arg(long)]
+        access_entries: bool,
+    },
+    /// Convert a ClusterConfig, without the network
+    Eksctl {
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: PathBuf,
+    },
+}
+
 #[derive(Args)]
 pub struct Source {
     /// The platform file
@@ -114,6 +150,9 @@ pub struct Plan {
     /// Move unpinned images and add-ons to the newest
     #[arg(long, conflicts_with = "destroy")]
     pub refresh_versions: bool,
+    /// Take over what the file names and somebody else made
+    #[arg(long, conflicts_with = "destroy")]
+    pub adopt: bool,
     #[command(flatten)]
     pub checks: Checks,
     /// Save the plan, for `apply --plan`
@@ -138,9 +177,12 @@ pub struct Apply {
     /// Move unpinned images and add-ons to the newest
     #[arg(long)]
     pub refresh_versions: bool,
+    /// Take over what the file names and somebody else made
+    #[arg(long)]
+    pub adopt: bool,
     /// Apply this saved plan without asking, if it still holds
     #[arg(long, value_name = "PLAN", value_hint = ValueHint::FilePath)]
-    #[arg(conflicts_with_all = ["only", "skip", "refresh_versions"])]
+    #[arg(conflicts_with_all = ["only", "skip", "refresh_versions", "adopt"])]
     pub plan: Option<PathBuf>,
     #[command(flatten)]
     pub checks: Checks,

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::observe::{Observed, Origin};
+use crate::resource::Outputs;
 use crate::{
-    Change, Class, Difference, Fields, Kind, KindInfo, Late, Leftover, Live, Note, Output, Text, Value,
-    Verdict, marks,
+    Change, Claim, Class, Difference, Fields, Kind, KindInfo, Late, Leftover, Live, Note, Output, Text,
+    ToValue, Value, Verdict, marks,
 };
 
 /// A resource's logical key, such as `nodeGroups.batch`. It is stored in the resource's marks.
@@ -100,14 +102,50 @@ pub(crate) struct Node {
     pub fields: Fields,
     pub dependencies: BTreeSet<Address>,
     pub awaits_health: bool,
+    pub claim: Option<Claim>,
+    /// The keys of the tags that the file does not ask for.
+    pub implied_tags: Vec<String>,
+}
+
+impl Node {
+    /// The fields that `live` is to have. With none, those of a new resource.
+    pub fn wanted(&self, outputs: &Outputs, live: Option<&Observed>) -> Fields {
+        let mut fields = self.fields.resolve(outputs);
+        let Some(live) = live else { return fields };
+        if let Some(tags) = fields.shared_mut(marks::TAGS).filter(|_| live.origin != Origin::Made) {
+            for key in &self.implied_tags {
+                tags.remove(&key.into());
+                tags.extend(live.tags.get(key).map(|value| (key.into(), value.to_value())));
+            }
+        }
+        if let Some(claim) = self.claim_on(live) {
+            fields.release(|name| claim.is_frozen || claim.keep.contains(name));
+            for (name, key) in claim.keep.iter().filter_map(|kept| kept.split_once('.')) {
+                fields.shared_mut(name).map(|entries| entries.remove(&key.into()));
+            }
+        }
+        fields
+    }
+
+    /// A successor is made from the file alone, so nothing of it is kept.
+    pub fn claim_on(&self, live: &Observed) -> Option<&Claim> {
+        self.claim.as_ref().filter(|claim| claim.is_frozen || claim.id == live.id)
+    }
 }
 
 impl Graph {
     pub fn add<K: Kind>(&mut self, address: Address, config: K, tags: BTreeMap<String, Text>) -> Ref<K> {
         let fields = config.fields().shared(marks::TAGS, tags);
         let dependencies = fields.texts().flat_map(Text::sources).cloned().collect();
-        let node =
-            Node { kind: K::INFO, config: Arc::new(config), fields, dependencies, awaits_health: true };
+        let node = Node {
+            kind: K::INFO,
+            config: Arc::new(config),
+            fields,
+            dependencies,
+            awaits_health: true,
+            claim: None,
+            implied_tags: Vec::new(),
+        };
         if self.nodes.insert(address.clone(), node).is_some() {
             self.duplicates.push(address.clone());
         }
@@ -125,6 +163,22 @@ impl Graph {
     pub fn defer_health(&mut self, address: &Address) {
         if let Some(node) = self.nodes.get_mut(address) {
             node.awaits_health = false;
+        }
+    }
+
+    /// Names the live resource that belongs at `address`. False if the graph has no such address.
+    pub fn claim(&mut self, address: &Address, claim: Claim) -> bool {
+        self.nodes.get_mut(address).map(|node| node.claim = Some(claim)).is_some()
+    }
+
+    pub fn claims(&self) -> impl Iterator<Item = (&Address, &'static KindInfo, &Claim)> {
+        self.nodes.iter().filter_map(|(address, node)| Some((address, node.kind, node.claim.as_ref()?)))
+    }
+
+    /// Leaves these tags as they are, or absent, on a resource that somebody else made.
+    pub fn imply_tags(&mut self, address: &Address, keys: impl IntoIterator<Item = String>) {
+        if let Some(node) = self.nodes.get_mut(address) {
+            node.implied_tags.extend(keys);
         }
     }
 

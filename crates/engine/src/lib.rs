@@ -15,7 +15,7 @@ mod tests;
 pub use apply::{Context, Entry, Event, Executor, Hooks, Outcome, Pace, Report};
 pub use failure::{Failure, Outlook, Result};
 pub use graph::{Address, Graph, Ref, Stage};
-pub use observe::{Inventory, Record, RecordEntry, Registry, Renames, Search, Unread};
+pub use observe::{Claim, Inventory, Record, RecordEntry, Registry, Renames, Search, Unread};
 pub use plan::{
     Action, Approval, Change, Class, Consent, Difference, Note, Plan, PlannedStage, Refusal, Selection, Step,
     Verdict,

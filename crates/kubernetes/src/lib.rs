@@ -8,6 +8,7 @@ pub mod kubeconfig;
 mod objects;
 pub mod rights;
 pub mod teardown;
+pub mod tenants;
 #[cfg(test)]
 mod tests;
 

@@ -96,7 +96,12 @@ fn add_one(b: &mut Builder, cluster: &Handle, name: &str, spec: &platform::Addon
         pod_identities: BTreeMap::new(),
     };
     let is_node_agent = [CNI, PROXY, AGENT].contains(&name);
-    if spec.asks_for_role() || !(is_node_agent || name == DNS) {
+    let adopted = b.inventory.get::<Addon>(&address).filter(|_| b.inventory.adopted(&address).is_some());
+    if let Some(live) = adopted.filter(|_| !spec.asks_for_role()) {
+        // It has been working with these, or with its nodes' role.
+        (addon.irsa_role, addon.pod_identities) =
+            (live.config.irsa_role.clone(), live.config.pod_identities.clone());
+    } else if spec.asks_for_role() || !(is_node_agent || name == DNS) {
         let namespace = offer.and_then(|offer| offer.namespace.as_deref()).unwrap_or("kube-system");
         give_roles(b, &at, cluster, spec, namespace, &mut addon);
     }
@@ -139,15 +144,17 @@ fn version(
     let is_newer = |live: &Addon| {
         recommended.as_deref().is_some_and(|it| Addon::numbers(it) > Addon::numbers(&live.version))
     };
-    let is_chosen = |live: &&Addon| {
-        live.chosen_for.as_ref().and_then(|it| it.parse::<Version>().ok()) >= Some(b.phase.version)
+    let chosen_for = match b.inventory.is_claimed(&address) {
+        true => Some(b.phase.from.to_string()),
+        false => live.and_then(|live| live.chosen_for.clone()),
     };
+    let is_chosen = chosen_for.as_ref().and_then(|it| it.parse::<Version>().ok()) >= Some(b.phase.version);
     match live {
-        Some(live) if is_chosen(&live) && !b.refresh_versions => {
+        Some(live) if is_chosen && !b.refresh_versions => {
             if let Some(newer) = recommended.as_ref().filter(|_| is_newer(live)) {
                 b.graph.note(&address, format!("{newer} is available; --refresh-versions moves to it"));
             }
-            (Some(live.version.clone()), live.chosen_for.clone())
+            (Some(live.version.clone()), chosen_for)
         }
         // Choosing again never goes back, unless this Kubernetes version needs it.
         Some(live) if !is_newer(live) && is_offered(&live.version) => {
@@ -218,6 +225,9 @@ fn give_roles(
                     );
                 }
                 None => wish.policies.extend(recommended),
+            }
+            if addon.name == CNI {
+                wish = wish.assigning_ipv6(b);
             }
             let address = address(&addon.name).join(if index == 0 {
                 "role".to_owned()

@@ -5,6 +5,7 @@
 //! until nothing is open, and only that last build counts.
 
 mod addons;
+mod adoption;
 mod autoscaler;
 mod builder;
 mod charts;
@@ -30,6 +31,7 @@ use eksact_aws::lookup::Facts;
 use eksact_engine::{Address, Inventory, Platform, Stage, Text};
 use eksact_spec::PlatformFile;
 use eksact_spec::document::{KeyPath, Problem};
+pub use identity::access::SHORT_NAMES;
 pub use reach::reach;
 pub use renames::renames;
 use stages::Phase;
@@ -128,5 +130,6 @@ fn picture(mut b: Builder) -> Builder {
     contents::add(&mut b);
     charts::add(&mut b);
     order::add(&mut b);
+    adoption::add(&mut b);
     b
 }

@@ -11,6 +11,7 @@ use crate::identity::roles;
 /// Without a caller, the policy holds in any partition, and in any account unless the file names one.
 pub fn reach(file: &PlatformFile, model: &Model, caller: Option<&Arn>) -> Reach {
     let account = caller.map(Arn::account).or(file.account.as_ref().map(|it| it.as_str()));
+    let claims = model.stages.iter().flat_map(|stage| stage.graph.claims());
     Reach {
         platform: crate::platform(file),
         cluster: file.cluster_name().into(),
@@ -18,6 +19,7 @@ pub fn reach(file: &PlatformFile, model: &Model, caller: Option<&Arn>) -> Reach 
         account: account.unwrap_or("*").into(),
         iam_path: roles::path(file),
         names: [format!("{}*", name_prefix(file))].into(),
+        adopted: claims.map(|(_, kind, claim)| (kind.name, claim.id.clone())).collect(),
         given_roles: model.given.roles.clone(),
         parameters: model.given.parameters.clone(),
     }

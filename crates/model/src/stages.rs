@@ -3,10 +3,11 @@
 use eksact_aws::compute::{LaunchTemplate, ScalingGroup};
 use eksact_aws::eks::{Addon, Cluster, NodeGroup};
 use eksact_aws::lookup::{AddonVersions, Facts, GivenCluster};
-use eksact_engine::Inventory;
+use eksact_engine::{Address, Inventory};
+use eksact_spec::PlatformFile;
 use eksact_spec::values::Version;
 
-use crate::{Inputs, cluster};
+use crate::{Inputs, cluster, nodes};
 
 #[derive(Clone, Copy)]
 pub struct Phase {
@@ -14,6 +15,8 @@ pub struct Phase {
     pub version: Version,
     /// The control plane's version in this stage. AWS may have moved it ahead of the file.
     pub running: Version,
+    /// The control plane's version before the first stage.
+    pub from: Version,
     /// On the way to the file's version, where its pinned versions do not apply yet.
     pub is_stopover: bool,
     /// Takes away what the earlier stages still needed.
@@ -41,12 +44,14 @@ impl Phase {
         let wanted = file.kubernetes_version.or(live).unwrap_or(Version::OLDEST);
         let from = live.unwrap_or(wanted);
         let has_preparation =
-            from.hops_to(wanted).next().is_some_and(|next| lags(facts, inventory, from, next));
+            from.hops_to(wanted).next().is_some_and(|next| lags(file, facts, inventory, from, next));
         let phase = |version: Version, title| {
             let (running, is_stopover) = (version.max(from), version < wanted);
-            Self { version, running, is_stopover, narrows: false, has_preparation, title }
+            Self { version, running, from, is_stopover, narrows: false, has_preparation, title }
         };
-        let mut phases = Vec::from_iter(has_preparation.then(|| phase(from, Title::Level)));
+        // What is adopted is stamped with the versions that it has, and only then upgraded.
+        let starts_level = has_preparation || (from < wanted && inventory.has_claims());
+        let mut phases = Vec::from_iter(starts_level.then(|| phase(from, Title::Level)));
         phases.extend(from.hops_to(wanted).map(|version| phase(version, Title::Upgrade)));
         if phases.is_empty() {
             phases.push(phase(wanted, Title::Apply));
@@ -71,7 +76,7 @@ impl Phase {
 }
 
 /// Whether nodes are behind `running`, as after a hop that was cut short, or an add-on would not work on `next`.
-fn lags(facts: &Facts, inventory: &Inventory, running: Version, next: Version) -> bool {
+fn lags(file: &PlatformFile, facts: &Facts, inventory: &Inventory, running: Version, next: Version) -> bool {
     let is_behind = |version: &String| version.parse::<Version>().is_ok_and(|version| version < running);
     let has_old_image =
         |source: &String| source.contains("@/aws/service/") && !source.contains(&running.to_string());
@@ -91,7 +96,11 @@ fn lags(facts: &Facts, inventory: &Inventory, running: Version, next: Version) -
             facts.get(AddonVersions { addon: live.config.name.clone(), kubernetes: next.to_string() })?,
         ))
     }));
-    inventory.ours::<NodeGroup>().any(|(_, live)| live.config.version.as_ref().is_some_and(is_behind))
+    let is_frozen =
+        |at: &Address| file.node_groups.iter().any(|(key, it)| it.is_frozen() && *at == nodes::address(key));
+    inventory
+        .ours::<NodeGroup>()
+        .any(|(at, live)| !is_frozen(at) && live.config.version.as_ref().is_some_and(is_behind))
         || inventory
             .ours::<LaunchTemplate>()
             .any(|(_, live)| live.config.image_source.as_ref().is_some_and(has_old_image))

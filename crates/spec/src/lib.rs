@@ -9,7 +9,7 @@ pub mod values;
 
 use std::path::Path;
 
-use document::{Document, Options, Report};
+use document::{Document, Options, Problem, Report};
 pub use key_reference::{key_reference, keys};
 pub use platform::PlatformFile;
 
@@ -24,4 +24,11 @@ pub fn load(path: &Path, options: &Options) -> Result<Loaded, Report> {
     document.withhold(file.secret_data());
     let problems = platform::checks::all(&file);
     if problems.is_empty() { Ok(Loaded { document, file }) } else { Err(document.report(problems)) }
+}
+
+/// Checks a file that a program has written, and that it can mend.
+pub fn examine(text: &str, options: &Options) -> Result<Loaded, Vec<Problem>> {
+    let (document, file) = Document::examine(text, options)?;
+    let problems = platform::checks::all(&file);
+    if problems.is_empty() { Ok(Loaded { document, file }) } else { Err(problems) }
 }

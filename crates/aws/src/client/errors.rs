@@ -115,6 +115,8 @@ const OUTLOOKS: &[(&str, &str, &str, Outlook)] = &[
     ("", "InvalidSubnetID.NotFound", "", minutes(5)),
     ("", "InvalidInternetGatewayID.NotFound", "", minutes(5)),
     ("", "InvalidGatewayID.NotFound", "", minutes(5)),
+    ("", "InvalidEgressOnlyInternetGatewayId.NotFound", "", minutes(5)),
+    ("ModifySubnetAttribute", "InvalidParameterValue", "IPv6", minutes(2)),
     ("", "InvalidRouteTableID.NotFound", "", minutes(5)),
     ("", "InvalidRouteTableId.NotFound", "", minutes(5)),
     ("", "InvalidAllocationID.NotFound", "", minutes(5)),

@@ -14,6 +14,7 @@ pub struct CpuAlarm {
     pub actions: BTreeSet<Late<Arn>>,
 }
 
+const METRIC: &str = "CPUUtilization";
 const GROUP: &str = "AutoScalingGroupName";
 
 impl CpuAlarm {
@@ -27,7 +28,7 @@ impl CpuAlarm {
             .put_metric_alarm()
             .alarm_name(name)
             .namespace("AWS/EC2")
-            .metric_name("CPUUtilization")
+            .metric_name(METRIC)
             .statistic(Statistic::Average)
             .dimensions(Dimension::builder().name(GROUP).value(cx.get(&self.group)?).build())
             .comparison_operator(if self.is_high {
@@ -75,9 +76,14 @@ impl Kind for CpuAlarm {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request =
-            aws.cloudwatch().describe_alarms().alarm_name_prefix(aws.platform.stem()).max_records(100);
-        let pages = call(request.into_paginator().send().try_collect()).await?;
+        let (request, stem) = (aws.cloudwatch().describe_alarms().max_records(100), aws.platform.stem());
+        let adopted = Vec::from_iter(scope.named().iter().filter(|name| !name.starts_with(&stem)).cloned());
+        let by_name = adopted.chunks(100).map(|names| request.clone().set_alarm_names(Some(names.to_vec())));
+        let requests = Vec::from_iter(by_name.chain([request.clone().alarm_name_prefix(&stem)]));
+        let pages = each(requests, async |request| {
+            call(request.into_paginator().send().try_collect()).await.map(Some)
+        });
+        let pages = pages.await?.concat();
         let is_wanted = |name: &String| scope.is_thorough() || scope.named().contains(name);
         let alarms = pages
             .iter()
@@ -90,10 +96,16 @@ impl Kind for CpuAlarm {
             .await?;
             let Some(reply) = reply else { return Ok(None) };
             let name = alarm.alarm_name.clone().unwrap_or_default();
+            let reads_cpu =
+                alarm.metric_name() == Some(METRIC) && alarm.statistic == Some(Statistic::Average);
             let config = Self {
                 name: name.clone(),
                 group: late(
-                    alarm.dimensions().iter().find(|it| it.name() == Some(GROUP)).and_then(|it| it.value()),
+                    alarm
+                        .dimensions()
+                        .iter()
+                        .find(|it| it.name() == Some(GROUP) && reads_cpu)
+                        .and_then(|it| it.value()),
                 ),
                 is_high: alarm.comparison_operator().is_some_and(|it| it.as_str().starts_with("Greater")),
                 percent: alarm.threshold.unwrap_or_default().to_string(),

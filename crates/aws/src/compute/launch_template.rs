@@ -8,7 +8,7 @@ use aws_sdk_ec2::types::{
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::UserData;
+use super::{Inherited, UserData};
 use crate::network::ec2;
 use crate::prelude::*;
 
@@ -32,6 +32,8 @@ pub struct LaunchTemplate {
     pub user_data: UserData,
     /// For the instances, their volumes and their network interfaces.
     pub node_tags: BTreeMap<String, Text>,
+    /// Of a live one that somebody else made.
+    pub inherited: Option<Inherited>,
 }
 
 #[derive(Clone)]
@@ -99,7 +101,10 @@ impl LaunchTemplate {
             .http_endpoint("enabled".into())
             .http_tokens(if self.requires_tokens { "required" } else { "optional" }.into())
             .http_put_response_hop_limit(self.hop_limit);
-        let profile = |arn| LaunchTemplateIamInstanceProfileSpecificationRequest::builder().arn(arn).build();
+        let profile = |given: String| {
+            let request = LaunchTemplateIamInstanceProfileSpecificationRequest::builder();
+            if given.starts_with("arn:") { request.arn(given) } else { request.name(given) }.build()
+        };
         let data = RequestLaunchTemplateData::builder()
             .set_image_id(self.image.clone())
             .set_block_device_mappings(some(self.disks.iter().map(disk)))
@@ -159,6 +164,7 @@ impl Kind for LaunchTemplate {
             detailed_monitoring,
             user_data,
             node_tags,
+            inherited: _,
         } = self;
         Fields::new()
             .initial("name", name)
@@ -190,6 +196,9 @@ impl Kind for LaunchTemplate {
     }
 
     fn judge(&self, live: &Self, change: &Change) -> Verdict {
+        if let Some(refusal) = live.inherited.as_ref().and_then(|it| it.refusal(change)) {
+            return refusal;
+        }
         let is_plain = |template: &Self| template.disks.values().any(|disk| !disk.is_encrypted);
         let effect = match change.field {
             "metadataRequiresTokens" if !self.requires_tokens => "nodes accept IMDSv1",
@@ -207,13 +216,21 @@ impl Kind for LaunchTemplate {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        // There is no filter by id, and asking for an id that is gone fails the whole call.
-        let request = aws.ec2().describe_launch_templates().filters(ec2::ours(aws));
-        let mut templates = call(request.into_paginator().items().send().try_collect()).await?;
-        if let Scope::Ids(ids) = scope {
-            templates
-                .retain(|template| template.launch_template_id.as_ref().is_some_and(|id| ids.contains(id)));
-        }
+        let request = || aws.ec2().describe_launch_templates();
+        let templates = match scope {
+            Scope::Ours { .. } => {
+                call(request().filters(ec2::ours(aws)).into_paginator().items().send().try_collect()).await?
+            }
+            // There is no filter by id, and asking for an id that is gone fails the whole call.
+            Scope::Ids(ids) => {
+                let read = async |id| {
+                    Ok(maybe(request().launch_template_ids(id).send())
+                        .await?
+                        .and_then(|it| it.launch_templates?.pop()))
+                };
+                each(ids, read).await?
+            }
+        };
         each(templates, async |template| {
             let id = required(template.launch_template_id(), "template id")?;
             let reply = maybe(
@@ -258,17 +275,19 @@ impl Kind for LaunchTemplate {
         .into())
     }
 
-    /// The new version has no source version, so that it inherits nothing that the file has dropped.
+    /// A template of our own making gets no source version, so that it inherits nothing that the file has dropped.
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let outdates =
             |output: &str| cx.changes().iter().any(|change| Self::outdates(change).contains(&output));
         if outdates(Self::VERSION.name) {
             let revision = live.get(Self::REVISION).filter(|_| !outdates(Self::REVISION.name));
-            let request = aws
-                .ec2()
-                .create_launch_template_version()
-                .launch_template_id(&live.id)
-                .launch_template_data(self.data(cx)?);
+            let request = aws.ec2().create_launch_template_version().launch_template_id(&live.id);
+            let request = match live.config.inherited {
+                Some(_) => request
+                    .set_source_version(live.get(Self::VERSION))
+                    .launch_template_data(self.changed_data(cx, &live.config, self.data(cx)?)?),
+                None => request.launch_template_data(self.data(cx)?),
+            };
             call(
                 request
                     .set_version_description(revision.map(|number| format!("{SAME_NODES_AS}{number}")))
@@ -305,6 +324,7 @@ fn decode(name: String, data: &ResponseLaunchTemplateData, tags: &Tags) -> Launc
     let user_data = STANDARD.decode(data.user_data().unwrap_or_default()).unwrap_or_default();
     LaunchTemplate {
         name,
+        inherited: marks::is_inherited(tags).then(|| Inherited::decode(data)),
         image: data.image_id.clone(),
         image_source: marks::stamp(tags, "imageSource"),
         disks: data.block_device_mappings().iter().filter_map(disk).collect(),

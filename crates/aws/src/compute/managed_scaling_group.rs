@@ -53,7 +53,7 @@ impl Kind for ManagedScalingGroup {
             let settings = GroupSettings::read(aws, group, &tags).await?;
             let (size, is_draining) = (Some(groups::size(group)), tags.contains_key(UNDER_WAY));
             let config = Self { group: Late::new(name), settings, size, is_draining };
-            Ok(tags.contains_key(marks::PLATFORM).then(|| Live::new(name, config, tags)))
+            Ok(Some(Live::new(name, config, tags)))
         })
         .await
     }

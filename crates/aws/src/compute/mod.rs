@@ -2,6 +2,7 @@
 
 mod cpu_alarm;
 pub(crate) mod groups;
+mod inherited;
 mod launch_template;
 mod managed_scaling_group;
 mod outdated;
@@ -12,6 +13,7 @@ mod user_data;
 
 pub use cpu_alarm::CpuAlarm;
 pub use groups::{ASLEEP, resize};
+pub use inherited::Inherited;
 pub use launch_template::{Disk, LaunchTemplate};
 pub use managed_scaling_group::ManagedScalingGroup;
 pub use outdated::Rollout;

@@ -13,16 +13,22 @@ pub struct Rollout {
     /// How many nodes are added ahead at a time.
     pub surge: u16,
     pub drain_timeout_seconds: Option<i32>,
+    /// The keys of the groups that are drained once its nodes are Ready, with commas between them.
+    pub replaces: Option<String>,
     /// Live only.
     pub members: Vec<Member>,
     pub is_under_way: bool,
+    /// It names its template directly, with no mix of types and prices.
+    pub is_unmixed: bool,
 }
 
 impl ScalingGroup {
     /// `spell` gives a value that may be another resource's output.
     pub(super) fn recipe(&self, spell: impl Fn(&Text) -> Option<String>) -> Recipe {
         let number = |late: Option<&Late<String>>| spell(late?.text())?.parse::<u32>().ok();
-        let (oldest, newest) = (number(self.rollout.revision.as_ref()), number(Some(&self.template_version)));
+        let newest = number(Some(&self.template_version));
+        // Adoption stamps a group with the version that it has.
+        let oldest = number(self.rollout.revision.as_ref()).or(newest);
         Recipe {
             template: spell(self.template.text()),
             versions: oldest.zip(newest).map(|(oldest, newest)| oldest.min(newest)..=newest),

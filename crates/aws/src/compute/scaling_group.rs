@@ -11,6 +11,7 @@ use crate::network::{RouteTable, SecurityGroup, VpcEndpoint};
 use crate::prelude::*;
 
 /// A self-managed node group.
+#[derive(Default)]
 pub struct ScalingGroup {
     pub cluster: Late<ClusterName>,
     pub name: String,
@@ -24,6 +25,7 @@ pub struct ScalingGroup {
     pub rollout: Rollout,
 }
 
+#[derive(Default)]
 pub struct Purchase {
     pub on_demand_base: i32,
     /// Of the nodes above the base.
@@ -44,16 +46,17 @@ impl Purchase {
 }
 
 impl ScalingGroup {
-    pub const SCALE_OUT: &str = "scale-out";
-    pub const SCALE_IN: &str = "scale-in";
     pub const SCALE_OUT_ARN: Output<Self, Arn> = Output::new("scaleOutPolicy");
     pub const SCALE_IN_ARN: Output<Self, Arn> = Output::new("scaleInPolicy");
 
-    /// Always a mix, even of one type, so that adding a second needs no new group.
-    fn mix(&self, cx: &Context) -> Result<MixedInstancesPolicy> {
-        let template = LaunchTemplateSpecification::builder()
-            .launch_template_id(cx.get(&self.template)?)
-            .version(cx.get(&self.template_version)?);
+    fn specification(&self, cx: &Context) -> Result<LaunchTemplateSpecification> {
+        let (id, version) = (cx.get(&self.template)?, cx.get(&self.template_version)?);
+        Ok(LaunchTemplateSpecification::builder().launch_template_id(id).version(version).build())
+    }
+
+    /// A new group is a mix even of one type, so that adding a second needs no other group.
+    /// One that is a mix already keeps its allocation strategy.
+    fn mix(&self, cx: &Context, is_first: bool) -> Result<MixedInstancesPolicy> {
         let types = self
             .instance_types
             .iter()
@@ -61,11 +64,11 @@ impl ScalingGroup {
         let distribution = InstancesDistribution::builder()
             .on_demand_base_capacity(self.purchase.on_demand_base)
             .on_demand_percentage_above_base_capacity(self.purchase.on_demand_percent)
-            .spot_allocation_strategy("price-capacity-optimized")
+            .set_spot_allocation_strategy(is_first.then(|| "price-capacity-optimized".into()))
             // An empty price removes the cap.
             .spot_max_price(self.purchase.max_spot_price.clone().unwrap_or_default());
         let template = LaunchTemplate::builder()
-            .launch_template_specification(template.build())
+            .launch_template_specification(self.specification(cx)?)
             .set_overrides(some(types));
         Ok(MixedInstancesPolicy::builder()
             .launch_template(template.build())
@@ -89,7 +92,7 @@ impl Kind for ScalingGroup {
         rights: Rights {
             read: "autoscaling:DescribeAutoScalingGroups autoscaling:DescribeScalingActivities \
                 autoscaling:DescribeScheduledActions autoscaling:DescribePolicies \
-                autoscaling:DescribeLifecycleHooks ec2:DescribeInstances",
+                autoscaling:DescribeLifecycleHooks ec2:DescribeInstances ec2:DescribeLaunchTemplateVersions",
             create: "autoscaling:CreateAutoScalingGroup iam:PassRole ec2:RunInstances",
             update: "autoscaling:PutScheduledUpdateGroupAction autoscaling:DeleteScheduledAction \
                 autoscaling:PutScalingPolicy autoscaling:DeletePolicy autoscaling:PutLifecycleHook \
@@ -132,6 +135,8 @@ impl Kind for ScalingGroup {
             .update("rollUnderWay", rollout.is_under_way.then_some(true))
             .update("drainTimeoutSeconds", rollout.drain_timeout_seconds)
             .stamped()
+            .update("replaces", &rollout.replaces)
+            .stamped()
             .update("instanceTypes", instance_types)
             .update("onDemandBase", on_demand_base)
             .update("onDemandPercent", on_demand_percent)
@@ -153,11 +158,15 @@ impl Kind for ScalingGroup {
         let groups = each(&found, async |group| {
             let (name, tags) =
                 (required(group.auto_scaling_group_name(), "group name")?, groups::read_tags(group));
-            let (settings, status) =
-                tokio::try_join!(GroupSettings::read(aws, group, &tags), groups::status(aws, group))?;
-            let arn = |policy| settings.policies.get(policy).and_then(|it| it.arn.clone());
-            let (scale_out, scale_in) = (arn(Self::SCALE_OUT), arn(Self::SCALE_IN));
-            let live = Live::new(name, decode(aws, name, group, settings), tags).with_status(status);
+            let (settings, status, template) = tokio::try_join!(
+                GroupSettings::read(aws, group, &tags),
+                groups::status(aws, group),
+                template_of(aws, group)
+            )?;
+            let arn = |grows| settings.cpu_policy(&tags, grows).and_then(|(_, it)| it.arn.clone());
+            let (scale_out, scale_in) = (arn(true), arn(false));
+            let live =
+                Live::new(name, decode(aws, name, group, settings, template), tags).with_status(status);
             Ok(Some(live.with(Self::SCALE_OUT_ARN, scale_out).with(Self::SCALE_IN_ARN, scale_in)))
         });
         let (mut groups, mut members) = tokio::try_join!(groups, members)?;
@@ -184,7 +193,7 @@ impl Kind for ScalingGroup {
             .autoscaling()
             .create_auto_scaling_group()
             .auto_scaling_group_name(&name)
-            .mixed_instances_policy(self.mix(cx)?)
+            .mixed_instances_policy(self.mix(cx, true)?)
             .vpc_zone_identifier(cx.all(&self.subnets)?.join(","))
             .min_size(self.size.min)
             .max_size(self.size.max)
@@ -210,8 +219,14 @@ impl Kind for ScalingGroup {
         self.settings.write(aws, cx, &live.id, &live.config.settings).await?;
         if is_mixed_anew || size.is_some() || cx.changed("subnets") {
             let request = aws.autoscaling().update_auto_scaling_group().auto_scaling_group_name(&live.id);
+            let was_unmixed = live.config.rollout.is_unmixed;
+            let stays_unmixed =
+                was_unmixed && self.instance_types.is_empty() && self.purchase.is_spot() == Some(false);
             let request = request
-                .set_mixed_instances_policy(is_mixed_anew.then_some(self.mix(cx)?))
+                .set_launch_template((is_mixed_anew && stays_unmixed).then_some(self.specification(cx)?))
+                .set_mixed_instances_policy(
+                    (is_mixed_anew && !stays_unmixed).then_some(self.mix(cx, was_unmixed)?),
+                )
                 .set_vpc_zone_identifier(cx.changed("subnets").then_some(cx.all(&self.subnets)?.join(",")))
                 .set_min_size(size.map(|size| size.min))
                 .set_max_size(size.map(|size| size.max))
@@ -256,17 +271,40 @@ impl Kind for ScalingGroup {
     }
 }
 
-fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettings) -> ScalingGroup {
+/// The template's id and version, with the number in place of `$Latest` or `$Default`.
+async fn template_of(aws: &Aws, group: &AutoScalingGroup) -> Result<[String; 2]> {
+    let mixed =
+        group.mixed_instances_policy().and_then(|it| it.launch_template()?.launch_template_specification());
+    let Some(template) = mixed.or(group.launch_template()) else { return Ok(Default::default()) };
+    let (id, version) =
+        (template.launch_template_id().unwrap_or_default(), template.version().unwrap_or("$Default"));
+    let mut number = None;
+    if version.starts_with('$') {
+        let request = aws.ec2().describe_launch_template_versions().launch_template_id(id).versions(version);
+        number =
+            maybe(request.send()).await?.and_then(|it| it.launch_template_versions?.pop()?.version_number);
+    }
+    Ok([id.to_owned(), number.map_or(version.to_owned(), |it| it.to_string())])
+}
+
+fn decode(
+    aws: &Aws,
+    name: &str,
+    group: &AutoScalingGroup,
+    settings: GroupSettings,
+    [template, version]: [String; 2],
+) -> ScalingGroup {
     let mix = group.mixed_instances_policy();
     let (launch, distribution) =
         (mix.and_then(|it| it.launch_template()), mix.and_then(|it| it.instances_distribution()));
-    let template = launch.and_then(|it| it.launch_template_specification());
     let price = distribution.and_then(|it| it.spot_max_price()?.parse::<f64>().ok());
     let tags = groups::read_tags(group);
     let rollout = Rollout {
         revision: marks::stamp(&tags, "templateRevision").map(Late::new),
         drain_timeout_seconds: marks::stamp(&tags, "drainTimeoutSeconds").and_then(|it| it.parse().ok()),
         is_under_way: tags.contains_key(UNDER_WAY),
+        replaces: marks::stamp(&tags, "replaces"),
+        is_unmixed: mix.is_none(),
         ..Rollout::default()
     };
     ScalingGroup {
@@ -278,8 +316,8 @@ fn decode(aws: &Aws, name: &str, group: &AutoScalingGroup, settings: GroupSettin
             .split(',')
             .map(|id| Late::new(id.trim()))
             .collect(),
-        template: late(template.and_then(|it| it.launch_template_id())),
-        template_version: late(template.and_then(|it| it.version())),
+        template: Late::new(template),
+        template_version: Late::new(version),
         instance_types: launch
             .into_iter()
             .flat_map(|it| it.overrides())

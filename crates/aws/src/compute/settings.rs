@@ -80,6 +80,20 @@ impl ToValue for Hook {
 }
 
 impl GroupSettings {
+    /// The name of the policy by which a group of ours grows, or shrinks.
+    pub fn policy_name(grows: bool) -> &'static str {
+        if grows { "scale-out" } else { "scale-in" }
+    }
+
+    /// That policy on a live group. An adopted one has kept its name.
+    pub fn cpu_policy(&self, tags: &Tags, grows: bool) -> Option<(&String, &ScalingPolicy)> {
+        let is_it = |(name, policy): &(&String, &ScalingPolicy)| {
+            (marks::owns(tags, "policies", name) || !tags.contains_key(marks::PLATFORM))
+                && policy.step.signum() == if grows { 1 } else { -1 }
+        };
+        self.policies.get_key_value(Self::policy_name(grows)).or_else(|| self.policies.iter().find(is_it))
+    }
+
     pub(super) fn fields(&self, fields: Fields) -> Fields {
         let Self { schedules, policies, hooks, target_groups, suspended } = self;
         fields
@@ -90,7 +104,7 @@ impl GroupSettings {
             .shared("suspended", suspended)
     }
 
-    /// Spends a call only on the settings of which the group's ledgers say that we have some.
+    /// Of a group of ours, it spends a call only on the settings of which the ledgers say that we have some.
     pub(super) async fn read(aws: &Aws, group: &AutoScalingGroup, tags: &Tags) -> Result<Self> {
         let (api, name) = (aws.autoscaling(), group.auto_scaling_group_name().unwrap_or_default());
         let schedules =
@@ -113,8 +127,9 @@ impl GroupSettings {
             ))
         });
         let policies = policies.into_iter().filter_map(|it| {
-            let (step, cooldown_seconds) =
-                (it.scaling_adjustment.unwrap_or_default(), it.cooldown.unwrap_or_default());
+            // Any other sort of policy reads as one that does nothing, and so differs from ours.
+            let step = it.scaling_adjustment.filter(|_| it.adjustment_type() == Some("ChangeInCapacity"));
+            let (step, cooldown_seconds) = (step.unwrap_or_default(), it.cooldown.unwrap_or_default());
             Some((it.policy_name?, ScalingPolicy { step, cooldown_seconds, arn: it.policy_arn }))
         });
         let hooks = hooks.into_iter().filter_map(|it| {
@@ -267,5 +282,5 @@ async fn if_owned<T>(
     field: &str,
     read: impl Future<Output = Result<Option<Vec<T>>>>,
 ) -> Result<Vec<T>> {
-    Ok(if marks::owns_any(tags, field) { read.await?.unwrap_or_default() } else { Vec::new() })
+    Ok(if marks::may_own_any(tags, field) { read.await?.unwrap_or_default() } else { Vec::new() })
 }

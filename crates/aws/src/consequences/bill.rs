@@ -46,10 +46,12 @@ pub async fn change(
     // Several stages can visit one resource. The first sees what it was, and the last what it will be.
     let (mut before, mut after) = (BTreeMap::new(), BTreeMap::new());
     for stage in &plan.stages {
-        for step in stage.steps.iter().filter(|step| step.action != Action::Disown) {
+        for step in stage.steps.iter().filter(|step| !matches!(step.action, Action::Adopt | Action::Disown)) {
             before.entry((step.kind.name, &step.id)).or_insert_with(|| as_it_is(step, inventory, periods));
             if !step.action.is_removal() {
-                let first = plan.steps().find(|it| it.address == step.address && !it.action.is_removal());
+                let first = plan.steps().find(|it| {
+                    it.address == step.address && !it.action.is_removal() && it.action != Action::Adopt
+                });
                 after.insert(&step.address, as_it_will_be(stage, first.unwrap_or(step), periods));
             }
         }

@@ -47,7 +47,7 @@ fn of_step(stage: &PlannedStage, step: &Step, drains: bool) -> Duration {
         Action::Update if rolls(step) => Nodes::wanted(stage, &step.address)
             .map_or(update, |nodes| batches(nodes, nodes.count_after(step))),
         Action::Update if step.changes.iter().any(Change::shows_in_cloud) => update,
-        Action::Update | Action::Disown => Duration::from_secs(1),
+        Action::Adopt | Action::Update | Action::Disown => Duration::from_secs(1),
         Action::Vanish => Duration::ZERO,
     }
 }

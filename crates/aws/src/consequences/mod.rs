@@ -14,6 +14,8 @@ use crate::fleet::{Nodes, count, rolls};
 use crate::lookup::{Lookup, Support, SupportPeriods};
 use crate::prelude::*;
 
+/// CloudFormation puts this on what it makes, roles aside.
+pub const STACK_TAG: &str = "aws:cloudformation:stack-name";
 pub(crate) const RIGHTS: &str = "pricing:GetProducts";
 
 #[derive(Serialize)]
@@ -35,6 +37,7 @@ pub struct Effect {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topic {
+    OtherOwner,
     DataDeleted,
     AccessLost,
     Exposure,
@@ -54,7 +57,7 @@ impl Consequences {
             // Preflight reads them too, and says so if that fails.
             periods = promptly(SupportPeriods.answer(aws)).await.unwrap_or_default();
         }
-        let mut effects = Vec::new();
+        let mut effects = other_owners(plan);
         for step in plan.steps() {
             let found = BTreeSet::from_iter(effects_of(step, drains));
             effects.extend(found.into_iter().map(|(topic, message)| Effect {
@@ -72,6 +75,25 @@ impl Consequences {
             monthly_cost: bill::change(aws, partition, plan, inventory, &periods).await,
         }
     }
+}
+
+/// One for each stack that has made something which the plan adopts.
+pub fn other_owners(plan: &Plan) -> Vec<Effect> {
+    let mut stacks = BTreeMap::<_, Vec<_>>::new();
+    for step in plan.steps().filter(|step| step.action == Action::Adopt) {
+        if let Some(stack) = step.live_tags().and_then(|tags| tags.get(STACK_TAG)) {
+            stacks.entry(stack).or_default().push(&step.address);
+        }
+    }
+    let effect = |(stack, addresses): (_, Vec<&Address>)| {
+        let more = Some(addresses.len() - 1).filter(|it| *it > 0).map(|it| format!(" and {it} more"));
+        let message = format!(
+            "the CloudFormation stack {stack} owns it{}: updating the stack undoes changes, and deleting the stack deletes what it made",
+            more.unwrap_or_default()
+        );
+        Some(Effect { topic: Topic::OtherOwner, address: (*addresses.first()?).clone(), message })
+    };
+    stacks.into_iter().filter_map(effect).collect()
 }
 
 fn effects_of(step: &Step, drains: bool) -> Vec<(Topic, String)> {

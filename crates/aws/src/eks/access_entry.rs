@@ -1,4 +1,5 @@
 use aws_sdk_eks::types::{AccessScope, AccessScopeType};
+use eksact_engine::{Failure, Outlook};
 
 use super::{Cluster, children, read_map, retag_arn, write_map};
 use crate::prelude::*;
@@ -15,6 +16,8 @@ pub struct AccessEntry {
     pub groups: BTreeSet<String>,
     /// From the ARN of an access policy to its namespaces. None of them means the whole cluster.
     pub grants: BTreeMap<String, BTreeSet<String>>,
+    /// This run turns access entries on, and EKS then makes some by itself: the creator's, for one.
+    pub may_appear: bool,
 }
 
 impl AccessEntry {
@@ -41,7 +44,8 @@ impl Kind for AccessEntry {
     type Id = Arn;
 
     fn fields(&self) -> Fields {
-        let Self { cluster, principal, principal_id, entry_type, username, groups, grants } = self;
+        let Self { cluster, principal, principal_id, entry_type, username, groups, grants, may_appear: _ } =
+            self;
         let scope = |spaces: &BTreeSet<String>| {
             if spaces.is_empty() { Self::WHOLE_CLUSTER.to_value() } else { spaces.to_value() }
         };
@@ -74,10 +78,14 @@ impl Kind for AccessEntry {
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
         let all = aws.eks().list_access_entries().cluster_name(&aws.cluster).into_paginator().items();
-        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, |principal| {
-            read(aws, principal)
-        })
-        .await
+        let found = async {
+            let principals = children(scope, async { maybe(all.send().try_collect()).await }).await?;
+            each(principals, |principal| read(aws, principal)).await
+        };
+        let are_off = |it: &Failure| {
+            it.has_code("InvalidRequestException") && it.message.contains("authentication mode")
+        };
+        found.await.or_else(|failure| if are_off(&failure) { Ok(Vec::new()) } else { Err(failure) })
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<Arn> {
@@ -91,7 +99,16 @@ impl Kind for AccessEntry {
         let request = request
             .set_username(self.username.clone())
             .set_kubernetes_groups(some(self.groups.iter().cloned()));
-        call(request.set_tags(write_map(cx.tags())).send()).await.map(|_| principal)
+        let failure = match call(request.set_tags(write_map(cx.tags())).send()).await {
+            Err(failure) if self.may_appear && failure.outlook == Outlook::Exists => failure,
+            made => return made.map(|_| principal),
+        };
+        match read(aws, principal.to_string()).await? {
+            Some(live) if !live.tags.contains_key(marks::PLATFORM) => {
+                Self::retag(aws, &live, cx.tags().clone(), Vec::new()).await.map(|()| principal)
+            }
+            _ => Err(failure),
+        }
     }
 
     /// Grants before it revokes.
@@ -148,6 +165,7 @@ async fn read(aws: &Aws, principal: String) -> Result<Option<Live<AccessEntry>>>
     let config = AccessEntry {
         cluster: aws.cluster_ref(),
         principal: Late::new(&principal),
+        may_appear: false,
         principal_id: marks::stamp(&tags, "principalId").map(Late::new),
         entry_type: entry_type.to_owned(),
         username: entry.username.clone().filter(|name| is_standard && *name != default_username),

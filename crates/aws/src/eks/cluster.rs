@@ -15,7 +15,12 @@ pub struct Cluster {
     pub subnets: BTreeSet<Late<SubnetId>>,
     pub security_groups: BTreeSet<Late<SecurityGroupId>>,
     pub endpoint: Endpoint,
+    /// EKS chooses that of an IPv6 cluster.
     pub service_cidr: String,
+    pub is_ipv6: bool,
+    pub zonal_shift: bool,
+    /// As EKS spells it. None for the standard one.
+    pub scaling_tier: Option<String>,
     /// As EKS spells it.
     pub authentication_mode: String,
     pub log_types: BTreeSet<String>,
@@ -46,6 +51,7 @@ impl Cluster {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
     pub const URL: Output<Self, String> = Output::new("endpoint");
     pub const CERTIFICATE_AUTHORITY: Output<Self, String> = Output::new("certificateAuthority");
+    pub const SERVICE_CIDR: Output<Self, String> = Output::new("serviceCidr");
     /// The group that EKS makes for the control plane and the nodes.
     pub const SECURITY_GROUP: Output<Self, SecurityGroupId> = Output::new("securityGroupId");
     /// Without `https://`.
@@ -69,6 +75,7 @@ impl Endpoint {
     }
 }
 
+const STANDARD_TIER: &str = "standard";
 /// The order in which EKS lets the authentication mode move, one step a call.
 const MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
 
@@ -101,6 +108,9 @@ impl Kind for Cluster {
             security_groups,
             endpoint: Endpoint { private, public },
             service_cidr,
+            is_ipv6,
+            zonal_shift,
+            scaling_tier,
             authentication_mode,
             log_types,
             key,
@@ -117,7 +127,10 @@ impl Kind for Cluster {
             .at_least("version", version)
             .refuse("role", role, fixed)
             .refuse("vpc", vpc, fixed)
-            .refuse("serviceCidr", service_cidr, fixed)
+            .refuse("ipFamily", is_ipv6.then_some("ipv6"), fixed)
+            .refuse("serviceCidr", (!is_ipv6).then_some(service_cidr), fixed)
+            .update("zonalShift", zonal_shift.then_some(true))
+            .update("scalingTier", scaling_tier)
             .update("subnets", subnets)
             .update("securityGroups", security_groups)
             .update("privateEndpoint", private)
@@ -190,6 +203,11 @@ impl Kind for Cluster {
         let (compute, storage, balancing) = request::auto_mode(self.auto_mode.as_ref(), cx)?;
         let is_auto = self.auto_mode.is_some();
         let services = if is_auto { balancing } else { Default::default() };
+        let services = if self.is_ipv6 {
+            services.ip_family("ipv6".into())
+        } else {
+            services.service_ipv4_cidr(&self.service_cidr)
+        };
         let create = aws
             .eks()
             .create_cluster()
@@ -197,7 +215,9 @@ impl Kind for Cluster {
             .version(&self.version)
             .role_arn(cx.get(&self.role)?)
             .resources_vpc_config(network.build())
-            .kubernetes_network_config(services.service_ipv4_cidr(&self.service_cidr).build())
+            .kubernetes_network_config(services.build())
+            .set_zonal_shift_config(self.zonal_shift.then(|| request::zonal_shift(true)))
+            .set_control_plane_scaling_config(self.scaling_tier.as_deref().map(request::scaling_tier))
             .access_config(access.build())
             .bootstrap_self_managed_addons(false)
             .set_logging(
@@ -220,6 +240,13 @@ impl Kind for Cluster {
         let mut requests = Vec::new();
         if cx.changed("deletionProtection") {
             requests.push(configure().deletion_protection(self.deletion_protection));
+        }
+        if cx.changed("zonalShift") {
+            requests.push(configure().zonal_shift_config(request::zonal_shift(self.zonal_shift)));
+        }
+        if cx.changed("scalingTier") {
+            let tier = self.scaling_tier.as_deref().unwrap_or(STANDARD_TIER);
+            requests.push(configure().control_plane_scaling_config(request::scaling_tier(tier)));
         }
         if cx.changed("logTypes") {
             requests.push(configure().logging(request::logging(&self.log_types, &old.log_types)));
@@ -332,6 +359,16 @@ fn decode(aws: &Aws, cluster: &aws_sdk_eks::types::Cluster) -> Live<Cluster> {
             public: public.cloned().collect(),
         },
         service_cidr: services.unwrap_or_default().to_owned(),
+        is_ipv6: cluster
+            .kubernetes_network_config()
+            .and_then(|it| it.ip_family())
+            .is_some_and(|it| it.as_str() == "ipv6"),
+        zonal_shift: cluster.zonal_shift_config().is_some_and(|it| it.enabled == Some(true)),
+        scaling_tier: cluster
+            .control_plane_scaling_config()
+            .and_then(|it| it.tier())
+            .map(|it| it.as_str().to_owned())
+            .filter(|it| it != STANDARD_TIER),
         authentication_mode: cluster
             .access_config()
             .and_then(|it| it.authentication_mode())
@@ -362,6 +399,7 @@ fn decode(aws: &Aws, cluster: &aws_sdk_eks::types::Cluster) -> Live<Cluster> {
         .with_status(status(cluster.status().map(|it| it.as_str()), issues))
         .with(Cluster::ARN, cluster.arn())
         .with(Cluster::URL, cluster.endpoint())
+        .with(Cluster::SERVICE_CIDR, services)
         .with(Cluster::CERTIFICATE_AUTHORITY, cluster.certificate_authority().and_then(|it| it.data()))
         .with(Cluster::SECURITY_GROUP, network.and_then(|it| it.cluster_security_group_id()))
         .with(Cluster::ISSUER, issuer.map(|url| url.trim_start_matches("https://")))

@@ -2,9 +2,9 @@
 
 use aws_sdk_eks::types::builders::{KubernetesNetworkConfigRequestBuilder, VpcConfigRequestBuilder};
 use aws_sdk_eks::types::{
-    BlockStorage, ComputeConfigRequest, ElasticLoadBalancing, EncryptionConfig,
+    BlockStorage, ComputeConfigRequest, ControlPlaneScalingConfig, ElasticLoadBalancing, EncryptionConfig,
     KubernetesNetworkConfigRequest, LogSetup, Logging, Provider, StorageConfigRequest, UpgradePolicyRequest,
-    VpcConfigRequest,
+    VpcConfigRequest, ZonalShiftConfigRequest,
 };
 
 use super::{AutoMode, Endpoint};
@@ -49,6 +49,14 @@ pub fn encryption(key: String) -> Vec<EncryptionConfig> {
 
 pub fn upgrade_policy(support: &str) -> UpgradePolicyRequest {
     UpgradePolicyRequest::builder().support_type(support.into()).build()
+}
+
+pub fn zonal_shift(enabled: bool) -> ZonalShiftConfigRequest {
+    ZonalShiftConfigRequest::builder().enabled(enabled).build()
+}
+
+pub fn scaling_tier(tier: &str) -> ControlPlaneScalingConfig {
+    ControlPlaneScalingConfig::builder().tier(tier.into()).build()
 }
 
 /// Auto Mode's three switches, which must agree within one request.

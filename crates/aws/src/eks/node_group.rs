@@ -1,6 +1,6 @@
 use aws_sdk_eks::types::{
-    LaunchTemplateSpecification, Nodegroup, NodegroupScalingConfig, NodegroupUpdateConfig, Taint,
-    UpdateLabelsPayload, UpdateTaintsPayload,
+    LaunchTemplateSpecification, NodeRepairConfig, Nodegroup, NodegroupScalingConfig, NodegroupUpdateConfig,
+    Taint, UpdateLabelsPayload, UpdateTaintsPayload,
 };
 
 use super::{Addon, children, finish, read_map, retag_arn, status, write_map};
@@ -10,6 +10,7 @@ use crate::network::{RouteTable, VpcEndpoint};
 use crate::prelude::*;
 
 /// A managed node group.
+#[derive(Default)]
 pub struct NodeGroup {
     pub cluster: Late<ClusterName>,
     pub name: String,
@@ -34,11 +35,14 @@ pub struct NodeGroup {
     /// From `key:Effect` to the value.
     pub taints: BTreeMap<String, String>,
     pub max_unavailable: i32,
+    pub repairs_nodes: bool,
     /// For its removal. EKS times the drains of an update itself.
     pub drain_timeout_seconds: Option<i32>,
 }
 
+#[derive(Default)]
 pub struct TemplateUse {
+    /// Empty for a group that has none.
     pub id: Late<LaunchTemplateId>,
     pub version: Late<String>,
     /// The oldest version that makes the same nodes. None if only `version` itself will do.
@@ -53,6 +57,21 @@ impl NodeGroup {
     pub const ARN: Output<Self, Arn> = Output::new("arn");
     pub const SCALING_GROUP: Output<Self, ScalingGroupName> = Output::handle("autoScalingGroup");
     pub const CUSTOM_IMAGE: &str = "CUSTOM";
+
+    pub(crate) async fn all(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
+        let all = aws.eks().list_nodegroups().cluster_name(&aws.cluster).into_paginator().items();
+        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, async |name| {
+            let reply =
+                maybe(aws.eks().describe_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&name).send())
+                    .await?;
+            Ok(reply.and_then(|reply| reply.nodegroup).map(|group| decode(aws, name, &group)))
+        })
+        .await
+    }
+
+    fn repair(&self) -> NodeRepairConfig {
+        NodeRepairConfig::builder().enabled(self.repairs_nodes).build()
+    }
 }
 
 impl Kind for NodeGroup {
@@ -90,6 +109,7 @@ impl Kind for NodeGroup {
             labels,
             taints,
             max_unavailable,
+            repairs_nodes,
             drain_timeout_seconds,
         } = self;
         let fields = Fields::new()
@@ -113,7 +133,11 @@ impl Kind for NodeGroup {
         let fields = if version.is_some() { fields.at_least("version", version) } else { fields };
         let fields = if release.is_some() { fields.update("release", release) } else { fields };
         let fields = if *is_asleep { fields.initial("size", size) } else { size.fields(fields) };
-        fields.update("labels", labels).update("taints", taints).update("maxUnavailable", max_unavailable)
+        fields
+            .update("labels", labels)
+            .update("taints", taints)
+            .update("maxUnavailable", max_unavailable)
+            .update("nodeRepair", repairs_nodes.then_some(true))
     }
 
     fn name(&self, generation: u32) -> Option<String> {
@@ -134,14 +158,7 @@ impl Kind for NodeGroup {
     }
 
     async fn list(aws: &Fleet, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let all = aws.eks().list_nodegroups().cluster_name(&aws.cluster).into_paginator().items();
-        each(children(scope, async { maybe(all.send().try_collect()).await }).await?, async |name| {
-            let reply =
-                maybe(aws.eks().describe_nodegroup().cluster_name(&aws.cluster).nodegroup_name(&name).send())
-                    .await?;
-            Ok(reply.and_then(|reply| reply.nodegroup).map(|group| decode(aws, name, &group)))
-        })
-        .await
+        Self::all(aws, scope).await
     }
 
     /// A new group always has the cluster's version, so none is sent.
@@ -158,9 +175,10 @@ impl Kind for NodeGroup {
             .set_ami_type((self.image_type != Self::CUSTOM_IMAGE).then(|| self.image_type.as_str().into()))
             .set_release_version(self.release.clone())
             .capacity_type(if self.is_spot { "SPOT" } else { "ON_DEMAND" }.into())
-            .launch_template(self.template.specification(cx)?)
+            .set_launch_template(self.template.specification(cx)?)
             .scaling_config(scaling(&self.size, Some(self.size.desired)))
             .set_labels(write_map(&self.labels))
+            .set_node_repair_config(self.repairs_nodes.then(|| self.repair()))
             .set_taints(some(self.taints.iter().map(|(key, value)| taint(key, value))))
             .update_config(NodegroupUpdateConfig::builder().max_unavailable(self.max_unavailable).build())
             .set_tags(write_map(cx.tags()));
@@ -177,7 +195,10 @@ impl Kind for NodeGroup {
                 .nodegroup_name(&live.id)
                 .set_taints(taints)
         };
-        if ["min", "max", "labels", "taints", "maxUnavailable"].iter().any(|field| cx.changed(field)) {
+        if ["min", "max", "labels", "taints", "maxUnavailable", "nodeRepair"]
+            .iter()
+            .any(|field| cx.changed(field))
+        {
             let (labels, taints) =
                 (Delta::new(&self.labels, &old.labels), Delta::new(&self.taints, &old.taints));
             let listed =
@@ -192,6 +213,7 @@ impl Kind for NodeGroup {
             let request =
                 configure(cx.changed("taints").then(|| taints.build()))
                     .set_labels(cx.changed("labels").then(|| labels.build()))
+                    .set_node_repair_config(cx.changed("nodeRepair").then(|| self.repair()))
                     .set_scaling_config(resized.then(|| scaling(&self.size, self.size.clamp(&old.size))))
                     .set_update_config(cx.changed("maxUnavailable").then(|| {
                         NodegroupUpdateConfig::builder().max_unavailable(self.max_unavailable).build()
@@ -210,7 +232,7 @@ impl Kind for NodeGroup {
                 .set_version(version)
                 .set_release_version(release)
                 .force(aws.forces_drains)
-                .launch_template(self.template.specification(cx)?);
+                .set_launch_template(self.template.specification(cx)?);
             if let Err(failure) = follow(call(request.send()).await?.update).await {
                 return Err(aws.explain_eviction_failure(live.get(Self::SCALING_GROUP), failure).await);
             }
@@ -237,11 +259,10 @@ impl Kind for NodeGroup {
 }
 
 impl TemplateUse {
-    fn specification(&self, cx: &Context) -> Result<LaunchTemplateSpecification> {
-        Ok(LaunchTemplateSpecification::builder()
-            .id(cx.get(&self.id)?)
-            .version(cx.get(&self.version)?)
-            .build())
+    fn specification(&self, cx: &Context) -> Result<Option<LaunchTemplateSpecification>> {
+        let (id, version) = (cx.get(&self.id)?, cx.get(&self.version)?);
+        Ok((!version.is_empty())
+            .then(|| LaunchTemplateSpecification::builder().id(id).version(version).build()))
     }
 }
 
@@ -304,6 +325,7 @@ fn decode(aws: &Aws, name: String, group: &Nodegroup) -> Live<NodeGroup> {
         is_asleep: false,
         drain_timeout_seconds: marks::stamp(&tags, "drainTimeoutSeconds").and_then(|it| it.parse().ok()),
         labels: read_map(group.labels()),
+        repairs_nodes: group.node_repair_config().is_some_and(|it| it.enabled == Some(true)),
         taints: group.taints().iter().map(taint).collect(),
         max_unavailable: group.update_config().and_then(|it| it.max_unavailable).unwrap_or_default(),
     };

@@ -1,7 +1,7 @@
 //! Empties a whole group before it is deleted. Neither Auto Scaling nor EKS would wait for a budget.
 
 use aws_sdk_autoscaling::types::AutoScalingGroup;
-use eksact_engine::{Address, Failure, Outlook};
+use eksact_engine::{Failure, Outlook};
 use eksact_kubernetes::drain::Node;
 
 use super::drain::{Drain, among};
@@ -75,12 +75,12 @@ impl Work for Removal<'_> {
     }
 }
 
-/// Whether `group` was made later than `old`, for the same key of the file.
+/// Whether `group` was made later than `old` for the same key of the file, or says that it replaces that key.
 fn succeeds(group: &AutoScalingGroup, old: &AutoScalingGroup) -> bool {
-    let key = |group| {
-        groups::read_tags(group)
-            .get(marks::ADDRESS)
-            .map(|it| Address::from(&Vec::from_iter(it.split('.').take(2)).join(".")))
-    };
-    key(group) == key(old) && group.created_time > old.created_time
+    let (tags, old_tags) = (groups::read_tags(group), groups::read_tags(old));
+    let [key, old_key] =
+        [&tags, &old_tags].map(|tags| tags.get(marks::ADDRESS).and_then(|it| it.split('.').nth(1)));
+    let replaces = marks::stamp(&tags, "replaces").unwrap_or_default();
+    (key == old_key && group.created_time > old.created_time)
+        || replaces.split(',').any(|it| Some(it) == old_key)
 }

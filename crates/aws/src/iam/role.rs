@@ -21,6 +21,7 @@ impl Role {
 
 impl Kind for Role {
     const INFO: &'static KindInfo = &KindInfo {
+        stays_if_adopted: true,
         rights: Rights {
             read: "iam:GetRole iam:GetRolePolicy iam:ListRoles iam:ListRolePolicies \
                 iam:ListAttachedRolePolicies iam:ListInstanceProfilesForRole",

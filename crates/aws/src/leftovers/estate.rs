@@ -20,7 +20,7 @@ pub struct Estate {
     pub(super) aws: Arc<Aws>,
     pub vpc: Option<VpcId>,
     pub(super) owns_vpc: bool,
-    /// The platform had a log group, so that one made in its place is EKS's doing.
+    /// The platform had made a log group, so that one made in its place is EKS's doing.
     pub(super) had_logs: bool,
 }
 
@@ -47,8 +47,13 @@ impl Estate {
             aws: Arc::clone(aws),
             owns_vpc: vpc.as_ref().is_some_and(|vpc| own_vpcs.contains(vpc)),
             vpc,
-            had_logs: entries(LogGroup::INFO).next().is_some(),
+            had_logs: entries(LogGroup::INFO).any(|entry| !entry.adopted),
         })
+    }
+
+    /// For telling a cluster's things from a neighbour's before it is ours. It sweeps nothing.
+    pub(crate) fn around(aws: &Arc<Aws>, vpc: VpcId) -> Self {
+        Self { aws: Arc::clone(aws), vpc: Some(vpc), owns_vpc: true, had_logs: false }
     }
 
     /// None if the VPC is unknown, when nothing in one can be shown to be the cluster's.

@@ -116,15 +116,19 @@ async fn groups(estate: &Estate) -> Result<Vec<Described>> {
     call(request.into_paginator().items().send().try_collect()).await
 }
 
-/// People put the cluster's `owned` tag on groups of their own, so that alone is not enough.
 fn is_left(estate: &Estate, group: &Described) -> bool {
-    let (tags, name) = (ec2::read_tags(group.tags()), group.group_name().unwrap_or_default());
-    let is_named = ["aws:eks:cluster-name", CONTROLLER_CLUSTER, EKS_CLUSTER]
-        .iter()
-        .any(|key| estate.is_named_in(&tags, key));
-    let is_for_classic = name.starts_with("k8s-elb-") && estate.is_owner_in(&tags);
-    let is_guard_dutys = name.starts_with("GuardDutyManagedSecurityGroup-") && is_guard_dutys(estate, &tags);
-    (is_named || is_for_classic || is_guard_dutys) && !tags.contains_key(marks::PLATFORM)
+    estate.would_sweep_group(group.group_name().unwrap_or_default(), &ec2::read_tags(group.tags()))
+}
+
+impl Estate {
+    /// People put the cluster's `owned` tag on groups of their own, so that alone is not enough.
+    pub(crate) fn would_sweep_group(&self, name: &str, tags: &Tags) -> bool {
+        let keys = ["aws:eks:cluster-name", CONTROLLER_CLUSTER, EKS_CLUSTER];
+        let is_named = keys.iter().any(|key| self.is_named_in(tags, key));
+        let is_for_classic = name.starts_with("k8s-elb-") && self.is_owner_in(tags);
+        let is_guard_dutys = name.starts_with("GuardDutyManagedSecurityGroup-") && is_guard_dutys(self, tags);
+        (is_named || is_for_classic || is_guard_dutys) && !tags.contains_key(marks::PLATFORM)
+    }
 }
 
 /// GuardDuty serves the whole VPC, so in a shared one its parts stay.

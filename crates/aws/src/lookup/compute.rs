@@ -71,8 +71,17 @@ impl Lookup for Parameter {
 #[derive(Clone, Debug)]
 pub struct Image {
     pub id: String,
+    pub name: String,
     pub root_device: String,
     pub is_arm: bool,
+}
+
+impl Image {
+    /// Whether EKS publishes it for this Kubernetes version, judged by its name.
+    pub fn is_stock_for(&self, version: &str) -> bool {
+        let starts = ["amazon-eks-node-al2023-", "bottlerocket-aws-k8s-", "Windows_Server-"];
+        starts.iter().any(|start| self.name.starts_with(start)) && self.name.contains(&format!("-{version}-"))
+    }
 }
 
 /// The image with this id, or the newest whose name matches.
@@ -106,7 +115,12 @@ impl Lookup for Images {
         let newest =
             images.into_iter().max_by(|a, b| a.creation_date.cmp(&b.creation_date)).and_then(|image| {
                 let is_arm = image.architecture.is_some_and(|it| it.as_str() == "arm64");
-                Some(Image { id: image.image_id?, root_device: image.root_device_name?, is_arm })
+                Some(Image {
+                    id: image.image_id?,
+                    name: image.name.unwrap_or_default(),
+                    root_device: image.root_device_name?,
+                    is_arm,
+                })
             });
         Ok(newest.into_iter().collect())
     }

@@ -4,7 +4,7 @@ use aws_sdk_ec2::types::AvailabilityZoneState;
 use ipnet::Ipv4Net;
 
 use super::Lookup;
-use crate::network::{Subnet, ec2};
+use crate::network::{SecurityGroupRule, Subnet, ec2};
 use crate::prelude::*;
 
 #[derive(Clone, Debug)]
@@ -116,5 +116,17 @@ impl Lookup for TargetGroups {
             .await?
             .and_then(|it| it.target_groups);
         Ok(groups.into_iter().flatten().filter_map(|group| group.target_group_arn).map(Arn::from).collect())
+    }
+}
+
+/// Every rule of a security group, whoever added it.
+#[derive(Debug)]
+pub struct RulesOf(pub SecurityGroupId);
+
+impl Lookup for RulesOf {
+    type Answer = Vec<Live<SecurityGroupRule>>;
+
+    async fn answer(&self, aws: &Aws) -> Result<Self::Answer> {
+        SecurityGroupRule::matching(aws, ec2::filter("group-id", [&self.0])).await
     }
 }

@@ -1,4 +1,4 @@
-use aws_sdk_ec2::types::ResourceType;
+use aws_sdk_ec2::types::{Filter, ResourceType};
 
 use super::blockers::{self, Blocked};
 use super::ec2;
@@ -40,18 +40,7 @@ impl Kind for InternetGateway {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request =
-            aws.ec2().describe_internet_gateways().filters(ec2::scoped(aws, scope, "internet-gateway-id"));
-        let gateways = call(request.into_paginator().items().send().try_collect()).await?;
-        let decode = |gateway: &aws_sdk_ec2::types::InternetGateway| {
-            let config = Self { vpc: gateway.attachments().first().map(|it| late(it.vpc_id())) };
-            Ok(Live::new(
-                required(gateway.internet_gateway_id(), "gateway id")?,
-                config,
-                ec2::read_tags(gateway.tags()),
-            ))
-        };
-        gateways.iter().map(decode).collect()
+        Self::matching(aws, ec2::scoped(aws, scope, "internet-gateway-id")).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<InternetGatewayId> {
@@ -77,4 +66,20 @@ impl Kind for InternetGateway {
     }
 
     ec2::retag_by_id!();
+}
+
+impl InternetGateway {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Live<Self>>> {
+        let request = aws.ec2().describe_internet_gateways().filters(filter);
+        let gateways = call(request.into_paginator().items().send().try_collect()).await?;
+        let decode = |gateway: &aws_sdk_ec2::types::InternetGateway| {
+            let config = Self { vpc: gateway.attachments().first().map(|it| late(it.vpc_id())) };
+            Ok(Live::new(
+                required(gateway.internet_gateway_id(), "gateway id")?,
+                config,
+                ec2::read_tags(gateway.tags()),
+            ))
+        };
+        gateways.iter().map(decode).collect()
+    }
 }

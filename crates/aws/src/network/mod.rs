@@ -2,6 +2,7 @@
 
 pub(crate) mod blockers;
 pub(crate) mod ec2;
+mod egress_gateway;
 mod elastic_ip;
 mod internet_gateway;
 mod nat_gateway;
@@ -12,12 +13,13 @@ mod subnet;
 mod vpc;
 mod vpc_endpoint;
 
+pub use egress_gateway::EgressGateway;
 pub use elastic_ip::ElasticIp;
 pub use internet_gateway::InternetGateway;
 pub use nat_gateway::NatGateway;
 pub use route_table::RouteTable;
 pub use security_group::SecurityGroup;
 pub use security_group_rule::{Peer, SecurityGroupRule};
-pub use subnet::Subnet;
+pub use subnet::{Subnet, SubnetIpv6};
 pub use vpc::Vpc;
 pub use vpc_endpoint::VpcEndpoint;

@@ -1,4 +1,4 @@
-use aws_sdk_ec2::types::{NatGatewayState, ResourceType};
+use aws_sdk_ec2::types::{Filter, NatGatewayState, ResourceType};
 
 use super::{InternetGateway, ec2};
 use crate::prelude::*;
@@ -33,31 +33,7 @@ impl Kind for NatGateway {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_nat_gateways().filter(ec2::scoped(aws, scope, "nat-gateway-id"));
-        let mut found = Vec::new();
-        for gateway in call(request.into_paginator().items().send().try_collect()).await? {
-            // Deleted and failed gateways hold nothing, and stay listed for an hour whatever we do.
-            // Only a step that waits for one needs to learn that it has failed.
-            let status = match gateway.state {
-                Some(NatGatewayState::Available) => Status::Ready,
-                Some(NatGatewayState::Deleting) => Status::Deleting,
-                Some(NatGatewayState::Deleted) => continue,
-                Some(NatGatewayState::Failed) if matches!(scope, Scope::Ours { .. }) => continue,
-                Some(NatGatewayState::Failed) => {
-                    Status::Failed(gateway.failure_message().unwrap_or_default().into())
-                }
-                _ => Status::Busy("pending".into()),
-            };
-            let addresses = gateway.nat_gateway_addresses();
-            let primary = addresses.iter().find(|address| address.is_primary != Some(false));
-            let config = Self {
-                subnet: late(gateway.subnet_id()),
-                elastic_ip: late(primary.and_then(|it| it.allocation_id())),
-            };
-            let id = required(gateway.nat_gateway_id(), "gateway id")?;
-            found.push(Live::new(id, config, ec2::read_tags(gateway.tags())).with_status(status));
-        }
-        Ok(found)
+        Self::matching(aws, ec2::scoped(aws, scope, "nat-gateway-id"), matches!(scope, Scope::Ids(_))).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<NatGatewayId> {
@@ -76,4 +52,34 @@ impl Kind for NatGateway {
     }
 
     ec2::retag_by_id!();
+}
+
+impl NatGateway {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter, with_failed: bool) -> Result<Vec<Live<Self>>> {
+        let request = aws.ec2().describe_nat_gateways().filter(filter);
+        let mut found = Vec::new();
+        for gateway in call(request.into_paginator().items().send().try_collect()).await? {
+            // Deleted and failed gateways hold nothing, and stay listed for an hour whatever we do.
+            // Only a step that waits for one needs to learn that it has failed.
+            let status = match gateway.state {
+                Some(NatGatewayState::Available) => Status::Ready,
+                Some(NatGatewayState::Deleting) => Status::Deleting,
+                Some(NatGatewayState::Deleted) => continue,
+                Some(NatGatewayState::Failed) if !with_failed => continue,
+                Some(NatGatewayState::Failed) => {
+                    Status::Failed(gateway.failure_message().unwrap_or_default().into())
+                }
+                _ => Status::Busy("pending".into()),
+            };
+            let addresses = gateway.nat_gateway_addresses();
+            let primary = addresses.iter().find(|address| address.is_primary != Some(false));
+            let config = Self {
+                subnet: late(gateway.subnet_id()),
+                elastic_ip: late(primary.and_then(|it| it.allocation_id())),
+            };
+            let id = required(gateway.nat_gateway_id(), "gateway id")?;
+            found.push(Live::new(id, config, ec2::read_tags(gateway.tags())).with_status(status));
+        }
+        Ok(found)
+    }
 }

@@ -1,5 +1,5 @@
 use aws_sdk_ec2::types::{
-    ResourceType, Route, RouteOrigin, RouteTableAssociation, RouteTableAssociationStateCode,
+    Filter, ResourceType, Route, RouteOrigin, RouteTableAssociation, RouteTableAssociationStateCode,
 };
 
 use super::ec2;
@@ -35,19 +35,7 @@ impl Kind for RouteTable {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let decode = |table: &aws_sdk_ec2::types::RouteTable| {
-            let config = Self {
-                vpc: late(table.vpc_id()),
-                routes: table.routes().iter().filter_map(route).collect(),
-                subnets: associations(table).filter_map(|it| it.subnet_id().map(Late::new)).collect(),
-            };
-            Ok(Live::new(
-                required(table.route_table_id(), "route table id")?,
-                config,
-                ec2::read_tags(table.tags()),
-            ))
-        };
-        describe(aws, ec2::scoped(aws, scope, "route-table-id")).await?.iter().map(decode).collect()
+        Self::matching(aws, ec2::scoped(aws, scope, "route-table-id")).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<RouteTableId> {
@@ -60,21 +48,31 @@ impl Kind for RouteTable {
     async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
         let ec2 = aws.ec2();
         for route in cx.entries("routes") {
-            let target = route.value.and_then(Value::reveal).map(str::to_owned);
-            let (nat, gateway) = if target.as_ref().is_some_and(|id| id.starts_with("nat-")) {
-                (target, None)
-            } else {
-                (None, target)
+            let target = |prefix| {
+                route.value.and_then(Value::reveal).filter(|id| id.starts_with(prefix)).map(str::to_owned)
             };
-            if route.value.is_none() {
-                maybe(ec2.delete_route().route_table_id(&live.id).destination_cidr_block(route.key).send())
-                    .await?;
-            } else if route.exists {
-                let request = ec2.replace_route().route_table_id(&live.id).destination_cidr_block(route.key);
-                call(request.set_nat_gateway_id(nat).set_gateway_id(gateway).send()).await?;
-            } else {
-                let request = ec2.create_route().route_table_id(&live.id).destination_cidr_block(route.key);
-                call(request.set_nat_gateway_id(nat).set_gateway_id(gateway).send()).await?;
+            let range = |is_ipv6| (route.key.contains(':') == is_ipv6).then(|| route.key.to_owned());
+            // The three requests have the same members, and no type in common.
+            macro_rules! of_route {
+                ($request:expr) => {
+                    $request
+                        .route_table_id(&live.id)
+                        .set_destination_cidr_block(range(false))
+                        .set_destination_ipv6_cidr_block(range(true))
+                };
+            }
+            macro_rules! with_target {
+                ($request:expr) => {
+                    of_route!($request)
+                        .set_nat_gateway_id(target("nat-"))
+                        .set_gateway_id(target("igw-"))
+                        .set_egress_only_internet_gateway_id(target("eigw-"))
+                };
+            }
+            match (route.value, route.exists) {
+                (None, _) => _ = maybe(of_route!(ec2.delete_route()).send()).await?,
+                (Some(_), true) => _ = call(with_target!(ec2.replace_route()).send()).await?,
+                (Some(_), false) => _ = call(with_target!(ec2.create_route()).send()).await?,
             }
         }
         each(cx.entries("subnets"), async |subnet| {
@@ -94,10 +92,7 @@ impl Kind for RouteTable {
     ec2::retag_by_id!();
 }
 
-async fn describe(
-    aws: &Aws,
-    filter: aws_sdk_ec2::types::Filter,
-) -> Result<Vec<aws_sdk_ec2::types::RouteTable>> {
+async fn describe(aws: &Aws, filter: Filter) -> Result<Vec<aws_sdk_ec2::types::RouteTable>> {
     call(aws.ec2().describe_route_tables().filters(filter).into_paginator().items().send().try_collect())
         .await
 }
@@ -153,10 +148,29 @@ fn route(route: &Route) -> Option<(String, Text)> {
     let targets = [
         route.nat_gateway_id(),
         route.gateway_id(),
+        route.egress_only_internet_gateway_id(),
         route.transit_gateway_id(),
         route.vpc_peering_connection_id(),
         route.network_interface_id(),
     ];
     let target = targets.into_iter().flatten().next().unwrap_or("another target");
     Some((destination.filter(|_| !is_automatic)?.to_owned(), target.into()))
+}
+
+impl RouteTable {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Live<Self>>> {
+        let decode = |table: &aws_sdk_ec2::types::RouteTable| {
+            let config = Self {
+                vpc: late(table.vpc_id()),
+                routes: table.routes().iter().filter_map(route).collect(),
+                subnets: associations(table).filter_map(|it| it.subnet_id().map(Late::new)).collect(),
+            };
+            Ok(Live::new(
+                required(table.route_table_id(), "route table id")?,
+                config,
+                ec2::read_tags(table.tags()),
+            ))
+        };
+        describe(aws, filter).await?.iter().map(decode).collect()
+    }
 }

@@ -1,4 +1,4 @@
-use aws_sdk_ec2::types::{IpPermission, IpRange, ResourceType};
+use aws_sdk_ec2::types::{Filter, IpPermission, IpRange, ResourceType};
 
 use super::blockers::{self, Blocked};
 use super::ec2;
@@ -11,10 +11,6 @@ pub struct SecurityGroup {
     pub description: String,
     /// The rule that every new group is born with.
     pub allows_all_egress: bool,
-}
-
-impl SecurityGroup {
-    pub const ANYWHERE: &str = "0.0.0.0/0";
 }
 
 impl Kind for SecurityGroup {
@@ -54,22 +50,7 @@ impl Kind for SecurityGroup {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_security_groups().filters(ec2::scoped(aws, scope, "group-id"));
-        let groups = call(request.into_paginator().items().send().try_collect()).await?;
-        let is_all = |rule: &IpPermission| {
-            rule.ip_protocol() == Some("-1")
-                && rule.ip_ranges().iter().any(|range| range.cidr_ip() == Some(Self::ANYWHERE))
-        };
-        let decode = |group: &aws_sdk_ec2::types::SecurityGroup| {
-            let config = Self {
-                name: group.group_name.clone().unwrap_or_default(),
-                vpc: late(group.vpc_id()),
-                description: group.description.clone().unwrap_or_default(),
-                allows_all_egress: group.ip_permissions_egress().iter().any(is_all),
-            };
-            Ok(Live::new(required(group.group_id(), "group id")?, config, ec2::read_tags(group.tags())))
-        };
-        groups.iter().map(decode).collect()
+        Self::matching(aws, ec2::scoped(aws, scope, "group-id")).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<SecurityGroupId> {
@@ -106,4 +87,27 @@ impl Kind for SecurityGroup {
     }
 
     ec2::retag_by_id!();
+}
+
+impl SecurityGroup {
+    pub const ANYWHERE: &str = "0.0.0.0/0";
+
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Live<Self>>> {
+        let request = aws.ec2().describe_security_groups().filters(filter);
+        let groups = call(request.into_paginator().items().send().try_collect()).await?;
+        let is_all = |rule: &IpPermission| {
+            rule.ip_protocol() == Some("-1")
+                && rule.ip_ranges().iter().any(|range| range.cidr_ip() == Some(Self::ANYWHERE))
+        };
+        let decode = |group: &aws_sdk_ec2::types::SecurityGroup| {
+            let config = Self {
+                name: group.group_name.clone().unwrap_or_default(),
+                vpc: late(group.vpc_id()),
+                description: group.description.clone().unwrap_or_default(),
+                allows_all_egress: group.ip_permissions_egress().iter().any(is_all),
+            };
+            Ok(Live::new(required(group.group_id(), "group id")?, config, ec2::read_tags(group.tags())))
+        };
+        groups.iter().map(decode).collect()
+    }
 }

@@ -1,6 +1,6 @@
 use aws_sdk_ec2::types::{
-    IpPermission, IpRange, Ipv6Range, ResourceType, SecurityGroupRuleRequest, SecurityGroupRuleUpdate,
-    UserIdGroupPair,
+    Filter, IpPermission, IpRange, Ipv6Range, ResourceType, SecurityGroupRuleRequest,
+    SecurityGroupRuleUpdate, UserIdGroupPair,
 };
 
 use super::ec2;
@@ -17,7 +17,7 @@ pub struct SecurityGroupRule {
     pub description: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Peer {
     Cidr(String),
     Group(Late<SecurityGroupId>),
@@ -54,31 +54,7 @@ impl Kind for SecurityGroupRule {
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
-        let request = aws.ec2().describe_security_group_rules().filters(ec2::scoped(
-            aws,
-            scope,
-            "security-group-rule-id",
-        ));
-        let rules = call(request.into_paginator().items().send().try_collect()).await?;
-        let decode = |rule: &aws_sdk_ec2::types::SecurityGroupRule| {
-            let config = Self {
-                group: late(rule.group_id()),
-                is_egress: rule.is_egress.unwrap_or_default(),
-                protocol: rule.ip_protocol.clone().unwrap_or_default(),
-                ports: (rule.from_port.unwrap_or(-1), rule.to_port.unwrap_or(-1)),
-                peer: match rule.cidr_ipv4().or(rule.cidr_ipv6()) {
-                    Some(cidr) => Peer::Cidr(cidr.to_owned()),
-                    None => Peer::Group(late(rule.referenced_group_info().and_then(|peer| peer.group_id()))),
-                },
-                description: rule.description.clone().filter(|text| !text.is_empty()),
-            };
-            Ok(Live::new(
-                required(rule.security_group_rule_id(), "rule id")?,
-                config,
-                ec2::read_tags(rule.tags()),
-            ))
-        };
-        rules.iter().map(decode).collect()
+        Self::matching(aws, ec2::scoped(aws, scope, "security-group-rule-id")).await
     }
 
     async fn create(&self, aws: &Aws, cx: &Context) -> Result<SecurityGroupRuleId> {
@@ -161,4 +137,30 @@ impl Kind for SecurityGroupRule {
     }
 
     ec2::retag_by_id!();
+}
+
+impl SecurityGroupRule {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Live<Self>>> {
+        let request = aws.ec2().describe_security_group_rules().filters(filter);
+        let rules = call(request.into_paginator().items().send().try_collect()).await?;
+        let decode = |rule: &aws_sdk_ec2::types::SecurityGroupRule| {
+            let config = Self {
+                group: late(rule.group_id()),
+                is_egress: rule.is_egress.unwrap_or_default(),
+                protocol: rule.ip_protocol.clone().unwrap_or_default(),
+                ports: (rule.from_port.unwrap_or(-1), rule.to_port.unwrap_or(-1)),
+                peer: match rule.cidr_ipv4().or(rule.cidr_ipv6()) {
+                    Some(cidr) => Peer::Cidr(cidr.to_owned()),
+                    None => Peer::Group(late(rule.referenced_group_info().and_then(|peer| peer.group_id()))),
+                },
+                description: rule.description.clone().filter(|text| !text.is_empty()),
+            };
+            Ok(Live::new(
+                required(rule.security_group_rule_id(), "rule id")?,
+                config,
+                ec2::read_tags(rule.tags()),
+            ))
+        };
+        rules.iter().map(decode).collect()
+    }
 }

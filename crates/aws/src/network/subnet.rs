@@ -1,5 +1,5 @@
 use aws_sdk_ec2::types::{AttributeBooleanValue, ResourceType, SubnetState};
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 
 use super::blockers::{self, Blocked};
 use super::ec2;
@@ -10,6 +10,16 @@ pub struct Subnet {
     pub zone: String,
     pub cidr: Ipv4Net,
     pub public_addresses: bool,
+    pub ipv6: Option<SubnetIpv6>,
+}
+
+pub struct SubnetIpv6 {
+    /// Not known of a live subnet.
+    pub vpc_range: Late<String>,
+    /// Which /64 of the VPC's /56 it has.
+    pub slot: u8,
+    /// New interfaces get an address.
+    pub assigns: bool,
 }
 
 impl Kind for Subnet {
@@ -17,7 +27,7 @@ impl Kind for Subnet {
         rights: Rights {
             read: "ec2:DescribeSubnets",
             create: "ec2:CreateSubnet",
-            update: "ec2:ModifySubnetAttribute",
+            update: "ec2:ModifySubnetAttribute ec2:AssociateSubnetCidrBlock",
             tag: "ec2:CreateTags ec2:DeleteTags",
             delete: "ec2:DeleteSubnet",
             ..Rights::NONE
@@ -28,12 +38,24 @@ impl Kind for Subnet {
     type Id = SubnetId;
 
     fn fields(&self) -> Fields {
-        let Self { vpc, zone, cidr, public_addresses } = self;
+        let Self { vpc, zone, cidr, public_addresses, ipv6 } = self;
         Fields::new()
             .replace("vpc", vpc)
             .replace("zone", zone)
             .replace("cidr", cidr.to_string())
             .update("publicAddresses", public_addresses)
+            .input("vpcIpv6Range", ipv6.as_ref().map(|it| &it.vpc_range))
+            .update("ipv6Slot", ipv6.as_ref().map(|it| u32::from(it.slot)))
+            .update("ipv6Addresses", ipv6.as_ref().map(|it| it.assigns))
+    }
+
+    fn judge(&self, live: &Self, change: &Change) -> Verdict {
+        match change.field {
+            "ipv6Slot" if live.ipv6.is_some() => {
+                Verdict::Refuse("Its addresses may be in use. Set `network.ipv6: true`.".into())
+            }
+            _ => Verdict::Routine,
+        }
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
@@ -51,11 +73,28 @@ impl Kind for Subnet {
             .into())
     }
 
-    async fn update(&self, aws: &Aws, _: &Context, live: &Live<Self>) -> Result<()> {
-        let flag = AttributeBooleanValue::builder().value(self.public_addresses).build();
-        call(aws.ec2().modify_subnet_attribute().subnet_id(&live.id).map_public_ip_on_launch(flag).send())
-            .await
-            .map(drop)
+    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+        let flag = |value| AttributeBooleanValue::builder().value(value).build();
+        let modify = || aws.ec2().modify_subnet_attribute().subnet_id(&live.id);
+        if cx.changed("publicAddresses") {
+            call(modify().map_public_ip_on_launch(flag(self.public_addresses)).send()).await?;
+        }
+        let Some(SubnetIpv6 { vpc_range, slot, assigns }) = &self.ipv6 else { return Ok(()) };
+        if cx.changed("ipv6Slot") {
+            let whole = cx.get(vpc_range)?.parse::<Ipv6Net>().ok();
+            let range =
+                required(whole.and_then(|it| it.subnets(64).ok()?.nth((*slot).into())), "IPv6 range")?;
+            let request = aws
+                .ec2()
+                .associate_subnet_cidr_block()
+                .subnet_id(&live.id)
+                .ipv6_cidr_block(range.to_string());
+            call(send_once!(aws_sdk_ec2, request)).await?;
+        }
+        if cx.changed("ipv6Addresses") {
+            call(modify().assign_ipv6_address_on_creation(flag(*assigns)).send()).await?;
+        }
+        Ok(())
     }
 
     async fn delete(aws: &Aws, live: &Live<Self>) -> Result<()> {
@@ -68,7 +107,15 @@ impl Kind for Subnet {
 
 impl Subnet {
     pub(crate) fn decode(subnet: &aws_sdk_ec2::types::Subnet) -> Result<Live<Self>> {
+        let ipv6 = subnet.ipv6_cidr_block_association_set().iter().find_map(|it| {
+            let is_live = it.ipv6_cidr_block_state()?.state()?.as_str().starts_with("associat");
+            let [.., slot, _, _, _, _, _, _, _, _] =
+                it.ipv6_cidr_block()?.parse::<Ipv6Net>().ok()?.addr().octets();
+            let assigns = subnet.assign_ipv6_address_on_creation.unwrap_or_default();
+            is_live.then(|| SubnetIpv6 { vpc_range: Late::default(), slot, assigns })
+        });
         let config = Self {
+            ipv6,
             vpc: late(subnet.vpc_id()),
             zone: required(subnet.availability_zone.clone(), "zone")?,
             cidr: ec2::cidr(subnet.cidr_block())?,

@@ -9,6 +9,11 @@ pub struct Vpc {
     pub cidr: Ipv4Net,
     /// Both DNS resolution and DNS host names, which nodes and private endpoints need.
     pub dns: bool,
+    pub ipv6: bool,
+}
+
+impl Vpc {
+    pub const IPV6_RANGE: Output<Self, String> = Output::new("ipv6Range");
 }
 
 impl Kind for Vpc {
@@ -18,7 +23,7 @@ impl Kind for Vpc {
         rights: Rights {
             read: "ec2:DescribeVpcs ec2:DescribeVpcAttribute",
             create: "ec2:CreateVpc ec2:ModifyVpcAttribute",
-            update: "ec2:ModifyVpcAttribute",
+            update: "ec2:ModifyVpcAttribute ec2:AssociateVpcCidrBlock",
             tag: "ec2:CreateTags ec2:DeleteTags",
             delete: "ec2:DeleteVpc",
             ..Rights::NONE
@@ -29,7 +34,7 @@ impl Kind for Vpc {
     type Id = VpcId;
 
     fn fields(&self) -> Fields {
-        let Self { cidr, dns } = self;
+        let Self { cidr, dns, ipv6 } = self;
         Fields::new()
             .refuse(
                 "cidr",
@@ -37,6 +42,16 @@ impl Kind for Vpc {
                 "A VPC's range is fixed. Restore network.cidr, or make a new platform.",
             )
             .update("dns", dns)
+            .update("ipv6", ipv6.then_some(true))
+    }
+
+    fn judge(&self, _: &Self, change: &Change) -> Verdict {
+        match change.field {
+            "ipv6" if !self.ipv6 => {
+                Verdict::Refuse("Its addresses may be in use. Set `network.ipv6: true`.".into())
+            }
+            _ => Verdict::Routine,
+        }
     }
 
     async fn list(aws: &Aws, scope: &Scope) -> Result<Vec<Live<Self>>> {
@@ -53,13 +68,23 @@ impl Kind for Vpc {
             let dns = [support.enable_dns_support, names.enable_dns_hostnames]
                 .iter()
                 .all(|flag| flag.as_ref().and_then(|it| it.value) == Some(true));
-            let status = if vpc.state == Some(VpcState::Pending) {
+            let ipv6 = vpc.ipv6_cidr_block_association_set().iter().find_map(|it| {
+                let state = it.ipv6_cidr_block_state()?.state()?.as_str();
+                state
+                    .starts_with("associat")
+                    .then_some(it.ipv6_cidr_block().filter(|_| state == "associated"))
+            });
+            let status = if vpc.state == Some(VpcState::Pending) || ipv6 == Some(None) {
                 Status::Busy("pending".into())
             } else {
                 Status::Ready
             };
-            let config = Self { cidr: ec2::cidr(vpc.cidr_block())?, dns };
-            Ok(Some(Live::new(id, config, ec2::read_tags(vpc.tags())).with_status(status)))
+            let config = Self { cidr: ec2::cidr(vpc.cidr_block())?, dns, ipv6: ipv6.is_some() };
+            Ok(Some(
+                Live::new(id, config, ec2::read_tags(vpc.tags()))
+                    .with_status(status)
+                    .with(Self::IPV6_RANGE, ipv6.flatten()),
+            ))
         })
         .await
     }
@@ -71,7 +96,15 @@ impl Kind for Vpc {
         Ok(required(reply.vpc.and_then(|vpc| vpc.vpc_id), "VPC id")?.into())
     }
 
-    async fn update(&self, aws: &Aws, _: &Context, live: &Live<Self>) -> Result<()> {
+    async fn update(&self, aws: &Aws, cx: &Context, live: &Live<Self>) -> Result<()> {
+        if cx.changed("ipv6") {
+            let request =
+                aws.ec2().associate_vpc_cidr_block().vpc_id(&live.id).amazon_provided_ipv6_cidr_block(true);
+            call(send_once!(aws_sdk_ec2, request)).await?;
+        }
+        if !cx.changed("dns") {
+            return Ok(());
+        }
         // EC2 takes one attribute a call.
         let flag = || AttributeBooleanValue::builder().value(self.dns).build();
         let request = || aws.ec2().modify_vpc_attribute().vpc_id(&live.id);

@@ -8,12 +8,13 @@ use serde_json::{Value as Json, json};
 pub use reach::Reach;
 
 use crate::prelude::*;
-use crate::{KINDS, consequences, leftovers, lookup, preflight, store};
+use crate::{KINDS, consequences, discovery, leftovers, lookup, preflight, store};
 
 /// Reads of every kind, since a destroy, or a plan without the record, searches for all of them.
 pub fn to_read() -> BTreeSet<&'static str> {
     let kinds = KINDS.iter().chain(leftovers::KINDS).map(|kind| kind.rights.read);
-    let others = [store::RIGHTS.read, lookup::RIGHTS, preflight::RIGHTS, consequences::RIGHTS];
+    let others =
+        [store::RIGHTS.read, lookup::RIGHTS, preflight::RIGHTS, consequences::RIGHTS, discovery::RIGHTS];
     kinds.chain(others).flat_map(str::split_whitespace).collect()
 }
 
@@ -57,6 +58,7 @@ pub(crate) fn needs_of(step: &Step) -> Vec<Vec<&'static str>> {
         }
         Action::Update => vec![rights.tag.split_whitespace().collect()],
         Action::Retire | Action::Delete => all(rights.delete).collect(),
+        Action::Adopt => set_tag.collect(),
         Action::Disown => remove_tag.collect(),
         Action::Wait | Action::Vanish => Vec::new(),
     };

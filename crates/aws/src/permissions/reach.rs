@@ -2,6 +2,8 @@
 
 use eksact_engine::Platform;
 
+use crate::compute::{CpuAlarm, ScalingGroup};
+use crate::iam::{InstanceProfile, Role};
 use crate::prelude::*;
 use crate::storage::LogGroup;
 use crate::store;
@@ -32,6 +34,8 @@ pub struct Reach {
     pub iam_path: String,
     /// Patterns that cover the name of everything that eksact makes.
     pub names: BTreeSet<String>,
+    /// The names of what is adopted, by kind. They follow no pattern, and have any path.
+    pub adopted: BTreeSet<(&'static str, String)>,
     /// The names of other people's roles that AWS's services are given.
     pub given_roles: BTreeSet<String>,
     /// The SSM parameters that the file reads.
@@ -56,6 +60,12 @@ impl Reach {
         let Self { platform: Platform { name, region }, cluster, partition, iam_path, .. } = self;
         let (service, operation) = action.split_once(':').unwrap_or_default();
         let named = |start: &str| Vec::from_iter(self.names.iter().map(|name| format!("{start}{name}")));
+        let with_adopted = |start: &str, kind: &KindInfo, homes: &[&str]| {
+            let names = self.adopted.iter().filter(|(of, _)| *of == kind.name);
+            let adopted = names.flat_map(|(_, name)| homes.iter().map(move |home| format!("{home}{name}")));
+            Vec::from_iter(named(start).into_iter().chain(adopted))
+        };
+        let roles = || with_adopted(&format!("role{iam_path}"), Role::INFO, &["role/", "role/*/"]);
         let within = match (service, operation) {
             // AWS's own parameters are in no account, and images in another.
             ("ssm", "GetParameter") => {
@@ -76,7 +86,7 @@ impl Reach {
             ("iam", "PassRole") => {
                 let given =
                     self.given_roles.iter().flat_map(|it| [format!("role/{it}"), format!("role/*/{it}")]);
-                named(&format!("role{iam_path}")).into_iter().chain(given).collect()
+                roles().into_iter().chain(given).collect()
             }
             ("iam", _) if operation.contains("OpenIDConnect") => {
                 vec![format!("oidc-provider/oidc.eks.{region}.*")]
@@ -84,19 +94,29 @@ impl Reach {
             ("iam", _) if operation.contains("InstanceProfile") => {
                 let of_karpenter =
                     ["", "karpenter/*/"].map(|path| format!("instance-profile/{path}{cluster}_*"));
-                named(&format!("instance-profile{iam_path}")).into_iter().chain(of_karpenter).collect()
+                with_adopted(
+                    &format!("instance-profile{iam_path}"),
+                    InstanceProfile::INFO,
+                    &["instance-profile/", "instance-profile/*/"],
+                )
+                .into_iter()
+                .chain(of_karpenter)
+                .collect()
             }
-            ("iam", _) => named(&format!("role{iam_path}")),
+            ("iam", _) => roles(),
             ("eks", _) => {
                 let children = EKS_CHILDREN.iter().map(|child| format!("{child}/{cluster}/*"));
                 children.chain([format!("cluster/{cluster}")]).collect()
             }
             ("autoscaling", _) => {
                 let start = "autoScalingGroup:*:autoScalingGroupName/";
-                named(start).into_iter().chain([format!("{start}eks-*")]).collect()
+                with_adopted(start, ScalingGroup::INFO, &[start])
+                    .into_iter()
+                    .chain([format!("{start}eks-*")])
+                    .collect()
             }
             ("logs", _) => vec![format!("log-group:{}*", LogGroup::name_for(&cluster.clone().into()))],
-            ("cloudwatch", _) => named("alarm:"),
+            ("cloudwatch", _) => with_adopted("alarm:", CpuAlarm::INFO, &["alarm:"]),
             ("events", _) => named("rule/"),
             ("sqs", _) => named(""),
             _ => vec!["*".into()],

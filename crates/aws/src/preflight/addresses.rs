@@ -27,7 +27,7 @@ pub async fn overlaps(it: &Preflight<'_>) -> Result<Vec<Obstacle>> {
         }));
     }
     for (_, cluster) in it.changes::<Cluster>().filter(|(step, _)| step.action.creates()) {
-        let Ok(services) = cluster.service_cidr.parse() else { continue };
+        let Some(services) = cluster.service_cidr.parse().ok().filter(|_| !cluster.is_ipv6) else { continue };
         let rival = it.site().await?.ranges.iter().find(|range| collide(range, &services));
         obstacles.extend(rival.map(|range| {
             Obstacle::new(

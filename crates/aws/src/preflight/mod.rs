@@ -9,6 +9,7 @@ mod permissions;
 mod quotas;
 mod routes;
 mod site;
+mod tenants;
 
 use eksact_engine::{Address, Failure, Inventory, Plan, PlannedStage, Step};
 use futures::future::{BoxFuture, join_all};
@@ -27,7 +28,7 @@ pub(crate) const RIGHTS: &str =
 type Check = for<'a> fn(&'a Preflight<'a>) -> BoxFuture<'a, Result<Vec<Obstacle>>>;
 
 /// Users type these names, to skip a check.
-const CHECKS: [(&str, Check); 12] = [
+const CHECKS: [(&str, Check); 14] = [
     ("kubernetes-version", |it| Box::pin(existence::kubernetes_version(it))),
     ("instance-types", |it| Box::pin(existence::instance_types(it))),
     ("keys", |it| Box::pin(existence::keys(it))),
@@ -39,6 +40,8 @@ const CHECKS: [(&str, Check); 12] = [
     ("vpc-quota", |it| Box::pin(quotas::vpcs(it))),
     ("elastic-ip-quota", |it| Box::pin(quotas::elastic_ips(it))),
     ("vcpu-quota", |it| Box::pin(quotas::vcpus(it))),
+    ("aws-auth", |it| Box::pin(tenants::unmoved_mappings(it))),
+    ("second-autoscaler", |it| Box::pin(tenants::second_autoscaler(it))),
     ("permissions", |it| Box::pin(permissions::simulate(it))),
 ];
 
@@ -77,6 +80,7 @@ pub struct Unchecked {
 /// What the checks look at.
 pub struct Subject<'a> {
     pub aws: &'a Aws,
+    pub cluster: &'a eksact_kubernetes::Cluster,
     pub plan: &'a Plan,
     pub inventory: &'a Inventory,
     pub caller: &'a Arn,

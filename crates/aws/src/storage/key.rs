@@ -24,6 +24,7 @@ impl Kind for Key {
     const INFO: &'static KindInfo = &KindInfo {
         replacement: Replacement::Never,
         removal: Class::DataLoss,
+        stays_if_adopted: true,
         can_have_twins: true,
         rights: Rights {
             read: "kms:DescribeKey kms:GetKeyPolicy kms:GetKeyRotationStatus kms:ListAliases \

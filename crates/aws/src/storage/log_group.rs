@@ -21,6 +21,7 @@ impl LogGroup {
 impl Kind for LogGroup {
     const INFO: &'static KindInfo = &KindInfo {
         removal: Class::DataLoss,
+        stays_if_adopted: true,
         rights: Rights {
             read: "logs:DescribeLogGroups logs:ListTagsForResource",
             create: "logs:CreateLogGroup",

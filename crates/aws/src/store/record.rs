@@ -121,6 +121,7 @@ mod tests {
 
     fn roles(numbers: impl Iterator<Item = usize>) -> Record {
         let entry = |n| RecordEntry {
+            adopted: n % 2 == 0,
             kind: "role".into(),
             address: Some("a.b".into()),
             id: Some(format!("role-{n:040}")),

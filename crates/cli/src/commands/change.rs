@@ -17,13 +17,15 @@ pub async fn plan(arguments: &Plan, cloud: &Cloud) -> Result<ExitCode> {
         delete_volumes,
         part,
         refresh_versions,
+        adopt,
         checks,
         out,
         format,
     } = arguments;
-    let request = Request { part: part.clone(), refresh_versions: *refresh_versions };
+    let request = Request { part: part.clone(), refresh_versions: *refresh_versions, adopt: *adopt };
     let mut session = Session::open(source, cloud).await?;
     (session.selection, session.deletes_volumes) = (part.selection(), *delete_volumes);
+    session.set_adopting(request.adopt, cloud);
     session.skipped_checks.clone_from(&checks.skipped);
     let goal = if *destroy { Goal::Destroy } else { request.goal() };
     let (survey, model) = Survey::take(&session, goal).await?;
@@ -71,16 +73,19 @@ pub async fn apply(arguments: &Apply, cloud: &Cloud) -> Result<()> {
         ref allow,
         ref part,
         refresh_versions,
+        adopt,
         ref plan,
         ref checks,
         force_drain,
         format,
     } = arguments;
     let saved = plan.as_deref().map(SavedPlan::load).transpose()?;
-    let request =
-        saved.as_ref().map_or(Request { part: part.clone(), refresh_versions }, |it| it.request.clone());
+    let request = saved
+        .as_ref()
+        .map_or(Request { part: part.clone(), refresh_versions, adopt }, |it| it.request.clone());
     let mut session = Session::open(source, cloud).await?;
     (session.selection, session.forces_drains) = (request.part.selection(), force_drain);
+    session.set_adopting(request.adopt, cloud);
     session.skipped_checks.clone_from(&checks.skipped);
     let proposal = Proposal::for_writing(&session, request.goal()).await?;
     let (has_changes, is_new) = (!proposal.plan.is_empty(), proposal.view().is_new);

@@ -4,6 +4,7 @@ mod access;
 mod change;
 mod disown;
 mod graph;
+mod import;
 mod offline;
 mod outputs;
 mod policy;
@@ -36,6 +37,7 @@ pub async fn dispatch(Arguments { command, cloud }: Arguments) -> Result<ExitCod
         Command::Apply(arguments) => change::apply(&arguments, &cloud).await?,
         Command::Destroy(arguments) => change::destroy(&arguments, &cloud).await?,
         Command::Disown(arguments) => disown::disown(&arguments, &cloud).await?,
+        Command::Import(source) => import::print(source, &cloud).await?,
         Command::Status(arguments) => status::print(&arguments, &cloud).await?,
         Command::Output(arguments) => outputs::print(&arguments, &cloud).await?,
         Command::Kubeconfig(arguments) => access::kubeconfig(arguments, &cloud).await?,

@@ -24,6 +24,7 @@ pub(super) fn rows(consequences: &Consequences) -> Vec<Row> {
         let times =
             Some(before - rest.len()).filter(|times| *times > 1).map(|times| format!(" ({times} times)"));
         let (topic, style) = match effect.topic {
+            Topic::OtherOwner => ("Other owner", style::DANGER),
             Topic::DataDeleted => ("Data deleted", style::DANGER),
             Topic::AccessLost => ("Access lost", style::DANGER),
             Topic::Exposure => ("Exposure", style::DANGER),

@@ -157,6 +157,7 @@ fn describe(step: &Step, column: usize) -> Vec<Line> {
 
 fn look(action: Action) -> (char, Style, Option<&'static str>) {
     match action {
+        Action::Adopt => ('=', style::GOOD, Some("marked as this platform's")),
         Action::Create => ('+', style::GOOD, None),
         Action::Update => ('~', style::CAUTION, None),
         Action::Wait => ('…', style::CAUTION, Some("to be waited for")),

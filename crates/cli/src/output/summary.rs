@@ -19,6 +19,7 @@ pub enum Tense {
 
 pub fn verb(action: Action, tense: Tense) -> &'static str {
     let (planned, ongoing, done) = match action {
+        Action::Adopt => ("to adopt", "adopting", "adopted"),
         Action::Create => ("to create", "creating", "created"),
         Action::Update => ("to change", "changing", "changed"),
         Action::Wait => ("to wait for", "waiting for", "waited for"),

@@ -13,11 +13,16 @@ use crate::arguments::Cloud;
 use crate::error::Result;
 use crate::output;
 
-pub(super) fn tool(file: &PlatformFile, cloud: &Cloud) -> Arc<Tool> {
+pub(super) fn tool(file: &PlatformFile, cloud: &Cloud, adopts: bool) -> Arc<Tool> {
+    let releases = file.charts.iter().map(|(key, chart)| chart.release(key));
     Arc::new(Tool::new(Setup {
         fallback: eksact_sandbox::tools().map(|folder| folder.join("helm")),
         own_program: std::env::current_exe().unwrap_or_else(|_| "eksact".into()),
         token_arguments: token_arguments(file, cloud),
+        adoptable: releases
+            .filter(|_| adopts)
+            .map(|(namespace, name)| format!("{namespace}/{name}"))
+            .collect(),
     }))
 }
 

@@ -17,7 +17,7 @@ pub use lock::with_lock;
 pub use proposal::Proposal;
 pub use review::Review;
 pub use saved::{Request, SavedPlan};
-pub use session::{Session, connect, load};
+pub use session::{Session, connect, fleet_of, load};
 pub use stages::Run;
 pub use survey::{Goal, Survey};
 pub use teardown::Kept;

@@ -45,6 +45,9 @@ impl<'a> Proposal<'a> {
             Goal::Apply { .. } | Goal::Inspect => {
                 let mut plan = Plan::to_apply(model.stages, inventory, record);
                 plan.narrow(&session.selection, inventory);
+                if !session.adopts && goal != Goal::Inspect {
+                    plan.refuse_adoptions();
+                }
                 plan
             }
         };

@@ -39,7 +39,16 @@ impl<'a> Proposal<'a> {
         }
 
         let Self { plan, survey: Survey { caller, inventory, .. }, .. } = &proposal;
-        let subject = Subject { aws: &session.aws, plan, inventory, caller, reach: &reach, vpc };
+        let fleet = session.fleet();
+        let subject = Subject {
+            aws: &session.aws,
+            cluster: &fleet.kubernetes,
+            plan,
+            inventory,
+            caller,
+            reach: &reach,
+            vpc,
+        };
         let preflight = subject.check(&session.skipped_checks);
         if !problems.is_empty() {
             let Outcome { findings, unchecked } = preflight.await;
@@ -47,7 +56,7 @@ impl<'a> Proposal<'a> {
             problems.extend(findings.iter().map(problem_of));
             return session.reject(problems).map(|()| proposal);
         }
-        let (fleet, is_destroy) = (session.fleet(), goal == Goal::Destroy);
+        let is_destroy = goal == Goal::Destroy;
         let drains = !(is_destroy && fleet.owns_cluster);
         let (preflight, consequences, notes) = tokio::join!(
             preflight,

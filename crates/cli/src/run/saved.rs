@@ -23,6 +23,7 @@ pub struct Request {
     #[serde(flatten)]
     pub part: Part,
     pub refresh_versions: bool,
+    pub adopt: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -44,6 +45,7 @@ impl Request {
             .flags()
             .into_iter()
             .chain(self.refresh_versions.then(|| "--refresh-versions".into()))
+            .chain(self.adopt.then(|| "--adopt".into()))
             .collect()
     }
 }

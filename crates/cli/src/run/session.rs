@@ -50,12 +50,19 @@ pub async fn connect(cloud: &Cloud, platform: Platform, cluster: &str) -> Result
     Ok((Aws::connect(platform, cluster.to_owned().into(), target).await?, sandbox))
 }
 
+pub fn fleet_of(aws: &Arc<Aws>) -> Fleet {
+    let kubernetes = Arc::new(eksact_kubernetes::Cluster::new(EksCluster(Arc::clone(aws))));
+    Fleet { aws: Arc::clone(aws), kubernetes, owns_cluster: true, forces_drains: false }
+}
+
 pub struct Session {
     document: Document,
     pub file: PlatformFile,
     pub aws: Arc<Aws>,
     /// The sandbox's folder, under `--sandbox`.
     pub sandbox: Option<PathBuf>,
+    /// The user has agreed to take over what somebody else made.
+    pub adopts: bool,
     pub forces_drains: bool,
     pub deletes_volumes: bool,
     /// What the run keeps to.
@@ -67,21 +74,32 @@ pub struct Session {
 
 impl Session {
     pub async fn open(source: &Source, cloud: &Cloud) -> Result<Self> {
-        let Loaded { document, file } = load(source)?;
-        let platform = Platform { name: file.name.to_string(), region: file.region.to_string() };
-        let (aws, sandbox) = connect(cloud, platform, file.cluster_name()).await?;
-        Ok(Self {
-            helm: super::helm::tool(&file, cloud),
+        let loaded = load(source)?;
+        let platform =
+            Platform { name: loaded.file.name.to_string(), region: loaded.file.region.to_string() };
+        let (aws, sandbox) = connect(cloud, platform, loaded.file.cluster_name()).await?;
+        let flags = [source.flags(), cloud.flags()].concat();
+        Ok(Self { sandbox, flags, ..Self::new(loaded, Arc::new(aws), cloud) })
+    }
+
+    pub fn new(Loaded { document, file }: Loaded, aws: Arc<Aws>, cloud: &Cloud) -> Self {
+        Self {
+            helm: super::helm::tool(&file, cloud, false),
             document,
             file,
-            aws: Arc::new(aws),
-            sandbox,
+            aws,
+            sandbox: None,
+            adopts: false,
             forces_drains: false,
             deletes_volumes: false,
             selection: Selection::default(),
             skipped_checks: Vec::new(),
-            flags: [source.flags(), cloud.flags()].concat(),
-        })
+            flags: cloud.flags(),
+        }
+    }
+
+    pub fn set_adopting(&mut self, adopts: bool, cloud: &Cloud) {
+        (self.adopts, self.helm) = (adopts, super::helm::tool(&self.file, cloud, adopts));
     }
 
     /// Every kind, with nothing remembered of the cluster.
@@ -93,9 +111,11 @@ impl Session {
 
     /// AWS, with a new connection to the cluster.
     pub fn fleet(&self) -> Fleet {
-        let cluster = Arc::new(eksact_kubernetes::Cluster::new(EksCluster(Arc::clone(&self.aws))));
-        let (aws, owns_cluster) = (Arc::clone(&self.aws), self.file.owns_cluster());
-        Fleet { aws, kubernetes: cluster, owns_cluster, forces_drains: self.forces_drains }
+        Fleet {
+            owns_cluster: self.file.owns_cluster(),
+            forces_drains: self.forces_drains,
+            ..fleet_of(&self.aws)
+        }
     }
 
     /// Asks AWS who is calling, and fails if that is in the wrong account.

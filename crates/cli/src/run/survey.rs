@@ -138,7 +138,9 @@ impl Surveyor<'_> {
                 self.facts.drop_open_questions();
             }
             let search = self.search(&model, record);
-            if search.is_empty() && !self.facts.has_open_questions() {
+            if self.claim(&model) {
+                continue;
+            } else if search.is_empty() && !self.facts.has_open_questions() {
                 return Ok(model);
             }
             self.round(search).await?;
@@ -202,6 +204,13 @@ impl Surveyor<'_> {
         {
             self.registry.observe(Search::for_kind(kind), &mut self.inventory).await;
         }
+    }
+
+    /// Claims count without consent too, so that the refusal names what is to be adopted and nothing else.
+    fn claim(&mut self, model: &Model) -> bool {
+        let by_name = self.session.adopts || !self.session.file.adopted.is_empty();
+        matches!(self.goal, Goal::Apply { .. })
+            && self.inventory.claim(model.stages.iter().map(|it| &it.graph), by_name)
     }
 
     fn build(&self) -> Model {

@@ -15,6 +15,7 @@ mod drift;
 mod edits;
 mod examples;
 mod failures;
+mod import;
 mod keys;
 mod lifecycle;
 mod lock;

@@ -142,7 +142,7 @@ impl Executor<'_> {
                         record.remove(step.kind, id);
                     }
                     if let Some(live) = &live {
-                        record.add(step.kind, &step.address, Some(live.id.clone()));
+                        record.add_live(&step.address, live);
                         outputs.insert(step.address.clone(), live.outputs.clone());
                     }
                     report.end(self.hooks, step, Outcome::Done, live.map(|live| live.id.clone()), elapsed);

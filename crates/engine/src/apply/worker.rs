@@ -86,8 +86,11 @@ impl<'a> Worker<'a> {
         if let (Action::Disown, Some(id)) = (step.action, &step.id) {
             self.disown(id).await?;
         }
+        if let (Action::Adopt, Some(id)) = (step.action, &step.id) {
+            return self.adopt(id).await.map(Some);
+        }
         let Some(node) = self.node else { return Ok(None) };
-        let wanted = node.fields.resolve(&self.cx.outputs);
+        let wanted = node.wanted(&self.cx.outputs, step.live.as_deref().filter(|_| !step.action.creates()));
         self.cx.tags =
             creation_tags(&self.executor.registry.platform, &step.address, step.generation, &wanted);
         let id = match &step.id {
@@ -292,6 +295,22 @@ impl<'a> Worker<'a> {
             }
         }
         Ok(())
+    }
+
+    async fn adopt(&mut self, id: &str) -> Result<Arc<Observed>> {
+        let (since, mut patience) = (Instant::now(), Patience::default());
+        loop {
+            let live = self.read(id).await?.ok_or_else(|| changed_meanwhile("it no longer exists"))?;
+            if live.mark() == self.planned_mark() {
+                return Ok(live);
+            } else if live.owner != Owner::Unmarked {
+                return Err(changed_meanwhile("it has been marked by another run"));
+            }
+            match self.retag(&live, self.step.marks.clone(), Vec::new()).await {
+                Ok(()) => self.await_consistency(since, "it does not show the marks".into()).await?,
+                Err(failure) => self.tolerate(failure, &mut patience).await?,
+            }
+        }
     }
 
     async fn disown(&mut self, id: &str) -> Result<()> {

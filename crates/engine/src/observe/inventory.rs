@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::Origin;
 use crate::resource::marks::{self, Owner};
 use crate::resource::{Outputs, Removal};
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
 };
 
 /// A [`Live`] resource with the type erased.
+#[derive(Clone)]
 pub(crate) struct Observed {
     pub kind: &'static KindInfo,
     pub id: String,
@@ -22,6 +24,7 @@ pub(crate) struct Observed {
     /// Its unique name, if it has one.
     pub name: Option<String>,
     pub owner: Owner,
+    pub origin: Origin,
     pub status: Status,
     /// The kind's own fields, then the tags that are not marks.
     pub fields: Fields,
@@ -35,7 +38,9 @@ impl Observed {
     pub fn new<K: Kind>(live: Live<K>, platform: &Platform) -> Self {
         let plain: BTreeMap<_, _> =
             live.tags.iter().filter(|(key, _)| !key.starts_with(marks::PREFIX)).collect();
+        let is_adopted = live.tags.get(marks::ADOPTED) == Some(&marks::digest(live.id.as_ref()));
         Self {
+            origin: if is_adopted { Origin::Adopted } else { Origin::Made },
             kind: K::INFO,
             id: live.id.as_ref().to_owned(),
             handles: live.handles.clone(),
@@ -58,6 +63,11 @@ impl Observed {
     /// The class of deleting it, and the reason if it has one of its own.
     pub fn removal_cost(&self) -> (Class, Option<String>) {
         self.removal.cost.clone().map_or((self.kind.removal, None), |(class, why)| (class, Some(why)))
+    }
+
+    /// Whether leaving the platform only takes its marks.
+    pub fn is_spared(&self) -> bool {
+        self.kind.stays_if_adopted && self.origin != Origin::Made
     }
 
     pub fn is_usable(&self) -> bool {
@@ -132,11 +142,16 @@ impl Inventory {
             Ok(found) => listing.found.extend(found.into_iter().map(|live| (live.id.clone(), live))),
             Err(failure) => listing.failure = Some(failure),
         }
-        self.marked.retain(|(name, _), _| *name != kind.name);
-        let mut ours: Vec<_> = listing.found.values().filter_map(|live| Some((live.mark()?, live))).collect();
+        self.index(kind.name);
+    }
+
+    pub(super) fn index(&mut self, kind: &'static str) {
+        self.marked.retain(|(name, _), _| *name != kind);
+        let found = self.listings.get(kind).into_iter().flat_map(|listing| listing.found.values());
+        let mut ours: Vec<_> = found.filter_map(|live| Some((live.mark()?, live))).collect();
         ours.sort_by_key(|((_, generation), live)| (live.is_usable(), *generation));
         for ((address, _), live) in ours {
-            self.marked.entry((kind.name, self.renames.follow(address))).or_default().push(Arc::clone(live));
+            self.marked.entry((kind, self.renames.follow(address))).or_default().push(Arc::clone(live));
         }
     }
 
@@ -163,8 +178,9 @@ impl Inventory {
         self.all(K::INFO).filter(|live| live.mark().is_none()).filter_map(|live| live.typed.downcast_ref())
     }
 
+    /// Claims do not count.
     pub fn has_nothing_of_ours(&self) -> bool {
-        self.marked.is_empty()
+        self.marked.values().flatten().all(|live| live.origin == Origin::Claimed)
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
@@ -203,13 +219,15 @@ impl Inventory {
         self.listings.get(kind.name).into_iter().flat_map(|listing| listing.found.values())
     }
 
+    pub(crate) fn by_id(&self, kind: &KindInfo, id: &str) -> Option<&Arc<Observed>> {
+        self.listings.get(kind.name)?.found.get(id)
+    }
+
     /// Ours or not.
     pub(crate) fn named(&self, kind: &KindInfo, name: &str) -> Vec<&Arc<Observed>> {
         match kind.discovery {
             // There can be thousands, and their names are their ids.
-            Discovery::Family => {
-                Vec::from_iter(self.listings.get(kind.name).and_then(|it| it.found.get(name)))
-            }
+            Discovery::Family => Vec::from_iter(self.by_id(kind, name)),
             _ => self.all(kind).filter(|live| live.name.as_deref() == Some(name)).collect(),
         }
     }

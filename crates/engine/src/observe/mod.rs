@@ -1,5 +1,6 @@
 //! Reading what exists.
 
+mod claims;
 mod driver;
 mod inventory;
 mod ours;
@@ -7,6 +8,8 @@ mod record;
 mod renames;
 mod search;
 
+pub use claims::Claim;
+pub(crate) use claims::Origin;
 pub(crate) use driver::Driver;
 pub use driver::Registry;
 pub(crate) use inventory::Observed;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Observed;
+use super::{Observed, Origin};
 use crate::{Address, Inventory, Record};
 
 /// Our live resources, in the order of their kinds. Each is known by its index in `all`.
@@ -62,8 +62,8 @@ impl<'a> Ours<'a> {
         self.of_kinds(kind.map_or(&[], |kind| kind.inside)).filter(holds)
     }
 
-    /// Tags get copied, so deleting takes a second witness: the record, a name that we generated,
-    /// a link to a resource that has a witness, or a place in the platform's cluster.
+    /// Tags get copied, so deleting takes a second witness: the record, a name that we generated, the mark of
+    /// its adoption, a link to a resource that has a witness, or a place in the platform's cluster.
     pub fn witnessed(&self, record: Option<&Record>) -> BTreeSet<usize> {
         let stem = self.world.platform.stem();
         let mut witnessed = BTreeSet::new();
@@ -71,6 +71,7 @@ impl<'a> Ours<'a> {
             let label = self.world.platform.label(address);
             if live.kind.discovery.is_under_cluster()
                 || live.kind.is_leftover()
+                || live.origin != Origin::Made
                 || record.is_some_and(|record| record.vouches_for(live.kind, address, &live.id))
                 || live.name.as_ref().is_some_and(|name| name.contains(&stem))
                 || (live.kind.can_have_twins && live.tags.get("Name") == Some(&label))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Ours;
+use super::{Observed, Origin, Ours};
 use crate::{Address, Inventory, KindInfo};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,9 @@ pub struct RecordEntry {
     pub address: Option<Address>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// Somebody else made it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
 }
 
 impl Record {
@@ -35,7 +38,7 @@ impl Record {
             let was_named =
                 searched.zip(live.name.as_ref()).is_some_and(|(names, name)| names.contains(name));
             if (witnessed.contains(&index) || was_named) && !live.kind.is_leftover() {
-                record.add(live.kind, address, Some(live.id.clone()));
+                record.add_live(address, live);
             }
         }
         record
@@ -45,6 +48,13 @@ impl Record {
     pub(crate) fn add(&mut self, kind: &KindInfo, address: &Address, id: Option<String>) {
         self.0.remove(&RecordEntry::new(kind, address, None));
         self.0.insert(RecordEntry::new(kind, address, id));
+    }
+
+    pub(crate) fn add_live(&mut self, address: &Address, live: &Observed) {
+        let entry = RecordEntry::new(live.kind, address, Some(live.id.clone()));
+        let adopted = live.origin != Origin::Made && entry.address.is_some();
+        self.0.remove(&RecordEntry::new(live.kind, address, None));
+        self.0.insert(RecordEntry { adopted, ..entry });
     }
 
     /// Whether we made this resource, or were making one at its address when a run was cut short.
@@ -69,6 +79,6 @@ impl RecordEntry {
             true => (None, id.and_then(|id| kind.discovery.family(&id))),
             false => (Some(address.clone()), id),
         };
-        Self { kind: kind.name.to_owned(), address, id }
+        Self { kind: kind.name.to_owned(), address, id, adopted: false }
     }
 }

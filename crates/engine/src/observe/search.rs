@@ -18,13 +18,21 @@ impl Search {
             names.extend(name.as_ref().and_then(|name| kind.discovery.family(name)));
             names.extend(name.filter(|_| kind.discovery != Discovery::Tag));
         }
+        let claims = Vec::from_iter(graph.claims());
         let scope_of = |kind: &'static KindInfo| {
             let recorded: Vec<_> = record.iter().flat_map(|record| record.of_kind(kind)).collect();
             let declared = wanted.get(kind.name);
             if declared.is_none() && recorded.is_empty() && !thorough {
                 return None;
             }
-            let ids = recorded.iter().filter_map(|entry| entry.id.as_ref());
+            // A claim is spent once something of ours is in its place.
+            let claimed = claims
+                .iter()
+                .filter(|(address, of, _)| of.name == kind.name && inventory.at(kind, address).is_empty());
+            let ids = recorded
+                .iter()
+                .filter_map(|entry| entry.id.as_ref())
+                .chain(claimed.map(|(.., claim)| &claim.id));
             let mut names = declared.cloned().unwrap_or_default();
             match inventory.listings.get(kind.name) {
                 Some(listing) if listing.failure.is_some() => None,

@@ -69,6 +69,7 @@ pub struct Approval(BTreeSet<(Address, &'static str, Subject, Class)>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
+    Adoption,
     Creation,
     Removal,
     /// A guarded class that the step has apart from its fields.
@@ -119,6 +120,7 @@ impl Approval {
 fn needs(step: &Step) -> Vec<(Subject, Class)> {
     let mut needs = match step.action {
         Action::Create | Action::Replace => vec![(Subject::Creation, step.class)],
+        Action::Adopt => vec![(Subject::Adoption, step.class)],
         Action::Recreate => vec![(Subject::Removal, step.class), (Subject::Creation, Class::Create)],
         // Controllers go on making things until the cluster is gone. Only data must have been shown.
         Action::Delete if step.kind.is_leftover() && step.kind.removal != Class::DataLoss => Vec::new(),

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::{Action, Class, Diff, Plan, PlannedStage, Step};
 use crate::graph::Node;
-use crate::observe::{Observed, Ours};
+use crate::observe::{Observed, Origin, Ours};
 use crate::resource::marks::{self, Owner};
 use crate::resource::{Outputs, Policy};
 use crate::{
-    Address, Change, Discovery, Fields, Graph, Inventory, Record, Replacement, Stage, Status, Text, ToValue,
+    Address, Change, Claim, Discovery, Fields, Graph, Inventory, Record, Replacement, Stage, Status, Text,
+    ToValue,
 };
 
 /// The live resources that a node keeps, or deletes in its own step, by their marked address.
@@ -83,8 +84,10 @@ impl Planner<'_> {
         let wanted = node.fields.resolve(&self.outputs);
         self.check_ledgers(address, &wanted);
         let candidates = self.world.at(node.kind, address);
-        let best = candidates.iter().map(|live| (live, Diff::new(node, &wanted, live))).max_by_key(
-            |(live, diff)| {
+        let best = candidates
+            .iter()
+            .map(|live| (live, Diff::new(node, &node.wanted(&self.outputs, Some(live)), live)))
+            .max_by_key(|(live, diff)| {
                 let generation = live.mark().map(|(_, generation)| generation);
                 let in_use = live.handles.iter().any(|handle| self.mentioned.contains(handle.as_str()));
                 (
@@ -94,9 +97,14 @@ impl Planner<'_> {
                     in_use,
                     usize::MAX - diff.changes.len(),
                 )
-            },
-        );
+            });
+        let is_frozen = node.claim.as_ref().is_some_and(|claim| claim.is_frozen);
         match best {
+            Some((live, diff)) if live.origin == Origin::Claimed => {
+                self.plan.adopt(self.world, address, live, &node.wanted(&self.outputs, Some(live)), &diff);
+                self.keep(address, node, live, diff)
+            }
+            Some((live, diff)) if is_frozen => self.keep(address, node, live, diff),
             None if self.take_over(address, node, &wanted).is_some() => {}
             None => self.create(address, node, &wanted),
             Some((live, diff)) if live.is_usable() && !diff.needs_another_resource() => {
@@ -118,6 +126,10 @@ impl Planner<'_> {
     }
 
     fn create(&mut self, address: &Address, node: &Node, wanted: &Fields) {
+        let is_unmet = |claim: &&Claim| claim.is_frozen || self.world.of_any_kind(address).next().is_none();
+        if let Some(claim) = node.claim.as_ref().filter(is_unmet) {
+            self.plan.refuse_claim(self.world, address, node, claim);
+        }
         let recorded = self.record.iter().flat_map(|record| record.of_kind(node.kind));
         let ids: Vec<_> = recorded.filter(|entry| entry.address.as_ref() == Some(address)).collect();
         let was_ours = |live: &&Arc<Observed>| {
@@ -130,7 +142,7 @@ impl Planner<'_> {
                 "the {} {} was made for this platform but has lost its marks",
                 node.kind.noun, live.id
             );
-            self.plan.refuse(address, None, message, self.how_to_mark(address));
+            self.plan.refuse(address, None, message, how_to_adopt(address, &live.id));
         }
         let step =
             Step { changes: Diff::creation(wanted), ..Step::new(address, node.kind, Action::Create, None) };
@@ -142,6 +154,7 @@ impl Planner<'_> {
             let [before, after] = [former, address].map(|it| it.as_str().to_value());
             diff.changes.insert(0, Change::new("address", None, before, after));
         }
+        self.plan.report_kept(address, node, &self.outputs, live);
         let mut outputs = live.outputs.clone();
         outputs
             .retain(|name, _| !diff.changes.iter().any(|change| node.config.outdates(change).contains(name)));
@@ -258,7 +271,8 @@ impl Planner<'_> {
             }
             Owner::Unmarked => (
                 format!("{what} exists already and is not marked as this platform's"),
-                format!("Choose another name, or remove it. {}", self.how_to_mark(&step.address)),
+                "Choose another name, or remove it. If it is meant to be this platform's, add --adopt."
+                    .into(),
             ),
         };
         self.plan.refuse(&step.address, None, message, hint);
@@ -272,6 +286,8 @@ impl Planner<'_> {
             && !self.kept.contains_key(address)
             && live.removal_cost().0 != Class::DataLoss
             && live.kind.replacement != Replacement::Never
+            && live.origin != Origin::Claimed
+            && !live.is_spared()
             && self.plan.unread.is_empty()
             && !(0..ours.all.len()).any(|user| ours.links(user).any(is_it))
     }
@@ -292,7 +308,7 @@ impl Planner<'_> {
                     address,
                     Some(field),
                     message,
-                    format!("{why} {}", self.how_to_mark(source)),
+                    format!("{why} {}", how_to_adopt(source, "ID")),
                 );
             }
             _ => self.plan.refuse(
@@ -302,12 +318,6 @@ impl Planner<'_> {
                 why,
             ),
         }
-    }
-
-    fn how_to_mark(&self, address: &Address) -> String {
-        let tags = marks::identity(&self.world.platform, address, 1);
-        let tags: Vec<_> = tags.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        format!("If it is this platform's, tag it {}.", tags.join(", "))
     }
 
     fn report_foreign(&mut self, address: &Address, diff: &Diff) {
@@ -336,4 +346,8 @@ impl Planner<'_> {
             }
         }
     }
+}
+
+fn how_to_adopt(address: &Address, id: &str) -> String {
+    format!("If it is this platform's, write `{address}: {id}` under `adopted`, and add --adopt.")
 }

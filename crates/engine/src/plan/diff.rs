@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Serialize, Serializer};
 
 use crate::graph::Node;
-use crate::observe::Observed;
+use crate::observe::{Observed, Origin};
 use crate::resource::{Field, Policy};
 use crate::{Address, Class, Fields, Platform, Tags, Text, Value, marks};
 
@@ -30,6 +30,8 @@ pub struct Change {
     pub(crate) refusal: Option<String>,
     #[serde(skip)]
     pub(crate) stamped: bool,
+    #[serde(skip)]
+    is_shared: bool,
 }
 
 /// What a kind makes of a change that could be made in place.
@@ -87,7 +89,8 @@ impl Diff {
             }
         }
         let (set, remove) = stale_bookkeeping(wanted, live);
-        if diff.changes.is_empty() && !(set.is_empty() && remove.is_empty()) {
+        if live.origin != Origin::Claimed && diff.changes.is_empty() && !(set.is_empty() && remove.is_empty())
+        {
             let keys = set.keys().chain(&remove).map(|key| Value::Text(key.into()));
             diff.changes.push(Change::new(MARKS, None, Value::Null, Value::Set(keys.collect())));
         }
@@ -120,6 +123,7 @@ impl Diff {
         let (before, after) = (live.fields.value(field.name).unwrap_or(&Value::Null), &field.value);
         let change = |key: Option<&Text>, before: Option<&Value>, after: Option<&Value>| Change {
             stamped: field.stamped,
+            is_shared: field.policy == Policy::Shared,
             ..Change::new(
                 field.name,
                 key,
@@ -131,6 +135,8 @@ impl Diff {
         match (field.policy, before.entries().zip(after.entries())) {
             _ if before == after => {}
             (Policy::Initial | Policy::Input, _) => {}
+            // Adoption writes the stamps.
+            _ if field.stamped && live.origin == Origin::Claimed && is_mere_stamp(before, after) => {}
             (Policy::AtLeast, _) if dotted(after).is_some() && dotted(before) >= dotted(after) => {}
             (Policy::Replace, _) => {
                 self.changes.push(Change { class: Class::Replace, forces_replacement: true, ..whole() })
@@ -167,6 +173,7 @@ impl Change {
             is_irreversible: false,
             refusal: None,
             stamped: false,
+            is_shared: false,
         }
     }
 
@@ -183,6 +190,14 @@ impl Change {
     fn conceal_before(&mut self) {
         if self.before != Value::Null {
             self.before = Value::Text(Text::default().concealed());
+        }
+    }
+
+    /// What a claim must keep so that this change is not made.
+    pub fn name_to_keep(&self) -> String {
+        match self.key.as_ref().filter(|_| self.is_shared) {
+            Some(key) => format!("{}.{}", self.field, key.with_placeholders()),
+            None => self.field.to_owned(),
         }
     }
 
@@ -214,6 +229,10 @@ pub(crate) fn creation_tags(
     tags.extend(marks::bookkeeping(wanted));
     tags.extend(marks::identity(platform, address, generation));
     tags
+}
+
+fn is_mere_stamp(before: &Value, after: &Value) -> bool {
+    *after == Value::Null || (*before == Value::Null && after.reveal().is_some())
 }
 
 fn dotted(value: &Value) -> Option<Vec<u64>> {

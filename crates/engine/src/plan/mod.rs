@@ -1,5 +1,6 @@
 //! Turns graphs and an inventory into steps. Nothing here does I/O or reads a clock.
 
+mod adopt;
 mod consent;
 mod converge;
 mod diff;
@@ -20,7 +21,7 @@ pub use select::Selection;
 
 use crate::observe::Observed;
 use crate::resource::Outputs;
-use crate::{Address, Graph, Inventory, Kind, KindInfo, Late, Live, Record, Stage, Unread};
+use crate::{Address, Graph, Inventory, Kind, KindInfo, Late, Live, Record, Stage, Tags, Unread};
 
 #[derive(Default, Serialize)]
 pub struct Plan {
@@ -34,6 +35,8 @@ pub struct Plan {
     pub notes: Vec<Note>,
     /// The steps that a [`Selection`] excludes.
     pub left_out: Vec<Step>,
+    #[serde(skip)]
+    adoptions: Vec<Step>,
 }
 
 #[derive(Serialize)]
@@ -68,11 +71,16 @@ pub struct Step {
     /// For a deletion, the steps that must end first.
     #[serde(skip)]
     pub(crate) after: Vec<usize>,
+    /// What an adoption writes.
+    #[serde(skip)]
+    pub(crate) marks: Tags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
+    /// Puts our marks on what somebody else made.
+    Adopt,
     Create,
     Update,
     /// An earlier run left it being created or changed.
@@ -135,6 +143,7 @@ impl Plan {
             }
             plan.push(planned);
         }
+        plan.adopt_first();
         plan
     }
 
@@ -216,7 +225,7 @@ impl Step {
             action,
             class: match action {
                 Action::Create => Class::Create,
-                Action::Update | Action::Wait | Action::Disown => Class::Update,
+                Action::Adopt | Action::Update | Action::Wait | Action::Disown => Class::Update,
                 Action::Replace | Action::Recreate | Action::Retire => Class::Replace,
                 Action::Delete | Action::Vanish => kind.removal,
             },
@@ -226,12 +235,17 @@ impl Step {
             live: live.cloned(),
             generation: live.and_then(|live| live.mark()).map_or(1, |(_, generation)| generation),
             after: Vec::new(),
+            marks: Tags::new(),
         }
     }
 
     /// The resource that it acts on, unless an earlier stage is still to make it so.
     pub fn live<K: Kind>(&self) -> Option<&Live<K>> {
         self.live.as_ref()?.typed.downcast_ref()
+    }
+
+    pub fn live_tags(&self) -> Option<&Tags> {
+        self.live.as_ref().map(|live| &live.tags)
     }
 
     pub fn is<K: Kind>(&self) -> bool {

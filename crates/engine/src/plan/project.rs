@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::converge::Kept;
 use super::{PlannedStage, creation_tags};
-use crate::observe::Observed;
+use crate::observe::{Observed, Origin};
 use crate::resource::marks::Owner;
 use crate::{Inventory, Scope, Status, Text};
 
@@ -28,8 +28,12 @@ pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> In
 
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     for (address, node) in &stage.graph.nodes {
-        let predicted = steps.get(address).map(|step| {
-            let fields = node.fields.resolve(&outputs);
+        let (step, live) = (steps.get(address), kept.get(address).map(|live| &**live));
+        let stays = live.filter(|_| step.is_none_or(|step| !step.action.creates()));
+        let is_inherited = stays.is_some_and(|live| live.origin != Origin::Made);
+        let adoption = stays.filter(|live| live.origin == Origin::Claimed).map(|_| 1);
+        let predicted = step.map(|step| step.generation).or(adoption).map(|generation| {
+            let fields = node.wanted(&outputs, stays);
             let outputs = outputs.get(address).cloned().unwrap_or_default();
             let id =
                 outputs.get("id").cloned().unwrap_or_else(|| Text::output(address.clone(), "id").to_string());
@@ -37,11 +41,12 @@ pub(super) fn after(stage: &PlannedStage, kept: &Kept, before: &Inventory) -> In
                 kind: node.kind,
                 handles: vec![id.clone()],
                 id,
-                name: node.config.name(step.generation),
-                owner: Owner::Us { address: address.clone(), generation: step.generation },
+                name: node.config.name(generation),
+                origin: if is_inherited { Origin::Adopted } else { Origin::Made },
+                owner: Owner::Us { address: address.clone(), generation },
                 status: Status::Ready,
-                tags: creation_tags(&before.platform, address, step.generation, &fields),
-                removal: kept.get(address).map(|live| live.removal.clone()).unwrap_or_default(),
+                tags: creation_tags(&before.platform, address, generation, &fields),
+                removal: live.map(|live| live.removal.clone()).unwrap_or_default(),
                 fields,
                 outputs,
                 typed: Arc::clone(&node.config) as Arc<dyn Any + Send + Sync>,

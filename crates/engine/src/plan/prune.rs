@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::converge::Kept;
 use super::{Action, Class, Plan, PlannedStage, Step};
-use crate::observe::{Observed, Ours};
+use crate::observe::{Observed, Origin, Ours};
 use crate::{Address, Inventory, Record, Status};
 
 pub(super) fn plan(
@@ -21,7 +21,7 @@ pub(super) fn plan(
     let mut doomed = BTreeMap::new();
     for (index, (address, live)) in ours.all.iter().enumerate() {
         let is_kept = kept.get(*address).is_some_and(|it| Arc::ptr_eq(it, live));
-        if is_kept || plan.unknown.contains(address) {
+        if is_kept || live.origin == Origin::Claimed || plan.unknown.contains(address) {
             continue;
         }
         let what = format!("the {} {}", live.kind.noun, live.id);
@@ -76,6 +76,10 @@ fn take_turns(steps: &mut [Step], deletions: impl Iterator<Item = usize>) {
 }
 
 fn removal(stage: &PlannedStage, kept: &Kept, address: &Address, live: &Arc<Observed>) -> Step {
+    if live.is_spared() {
+        let reason = Some("it was adopted, and others may rely on it".into());
+        return Step { reason, ..Step::new(address, live.kind, Action::Disown, Some(live)) };
+    }
     let is_wanted = stage.graph.nodes.get(address).is_some_and(|node| node.kind.name == live.kind.name);
     let is_twin =
         is_wanted && live.is_usable() && kept.get(address).is_some_and(|it| it.mark() == live.mark());

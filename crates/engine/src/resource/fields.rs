@@ -1,5 +1,7 @@
 //! A resource's fields, each with what a change to it means.
 
+use std::collections::BTreeMap;
+
 use super::{Outputs, Text, ToValue, Value};
 
 /// The table that a kind supplies to the differ.
@@ -107,6 +109,19 @@ impl Fields {
 
     pub(crate) fn value(&self, name: &str) -> Option<&Value> {
         self.iter().find(|field| field.name == name).map(|field| &field.value)
+    }
+
+    /// Stops comparing the fields for which `is_kept` holds.
+    pub(crate) fn release(&mut self, is_kept: impl Fn(&str) -> bool) {
+        for field in self.0.iter_mut().filter(|field| field.policy != Policy::Input && is_kept(field.name)) {
+            (field.policy, field.stamped) = (Policy::Initial, false);
+        }
+    }
+
+    /// The entries of a shared field.
+    pub(crate) fn shared_mut(&mut self, name: &str) -> Option<&mut BTreeMap<Text, Value>> {
+        let field = self.0.iter_mut().find(|field| field.name == name && field.policy == Policy::Shared)?;
+        if let Value::Map(entries) = &mut field.value { Some(entries) } else { None }
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &Text> {

@@ -93,6 +93,8 @@ pub struct KindInfo {
     pub removal: Class,
     /// Sending the create call twice makes two of them.
     pub can_have_twins: bool,
+    /// Others may rely on one that they made, so where it would be deleted it is only unmarked.
+    pub stays_if_adopted: bool,
     /// The cloud lets only one be created or deleted at a time.
     pub one_at_a_time: bool,
     /// Kinds that it needs while it lives, though no field names them.
@@ -142,6 +144,7 @@ impl KindInfo {
             replacement: Replacement::CreateFirst,
             removal: Class::Delete,
             can_have_twins: false,
+            stays_if_adopted: false,
             one_at_a_time: false,
             uses: &[],
             inside: &[],

@@ -13,6 +13,8 @@ pub const PREFIX: &str = "eksact/";
 pub const PLATFORM: &str = "eksact/platform";
 pub const ADDRESS: &str = "eksact/address";
 pub const GENERATION: &str = "eksact/generation";
+/// On what somebody else made. It holds the digest of the id, so that a copy proves nothing.
+pub const ADOPTED: &str = "eksact/adopted";
 /// A ledger of the fields and entries whose live values are secret.
 const SECRETS: &str = "eksact/secrets";
 const OWNS: &str = "eksact/owns-";
@@ -79,12 +81,21 @@ pub(crate) fn identity(platform: &Platform, address: &Address, generation: u32) 
 
 /// Reads back a field that was declared `stamped`.
 pub fn stamp(tags: &Tags, field: &str) -> Option<String> {
-    tags.get(&format!("{STAMP}{field}")).map(|value| unescape(value))
+    tags.get(&stamp_key(field)).map(|value| unescape(value))
 }
 
-/// Whether we have put any entry into this shared field. If not, a kind need not read it.
-pub fn owns_any(tags: &Tags, field: &str) -> bool {
-    tags.contains_key(&format!("{OWNS}{field}"))
+pub(crate) fn stamp_key(field: &str) -> String {
+    format!("{STAMP}{field}")
+}
+
+/// Whether somebody else made it, adopted since or not.
+pub fn is_inherited(tags: &Tags) -> bool {
+    tags.contains_key(ADOPTED) || !tags.contains_key(PLATFORM)
+}
+
+/// Whether this shared field has entries of ours, or may get some by adoption. If not, a kind need not read it.
+pub fn may_own_any(tags: &Tags, field: &str) -> bool {
+    tags.contains_key(&format!("{OWNS}{field}")) || !tags.contains_key(PLATFORM)
 }
 
 /// Whether we put the entry `key` into this shared field.
@@ -119,7 +130,7 @@ pub(crate) fn bookkeeping(fields: &Fields) -> Tags {
             None => {}
         }
         if let (true, Some(value)) = (field.stamped, field.value.reveal()) {
-            tags.insert(format!("{STAMP}{}", field.name), escape(value));
+            tags.insert(stamp_key(field.name), escape(value));
         }
     }
     tags.extend(ledgers.into_iter().map(|(key, digests)| (key, digests.into_iter().collect())));

@@ -177,3 +177,9 @@ impl<T> From<Late<T>> for Text {
         late.0
     }
 }
+
+impl<T> Default for Late<T> {
+    fn default() -> Self {
+        Self::new(Text::default())
+    }
+}

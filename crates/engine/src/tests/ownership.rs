@@ -129,7 +129,8 @@ async fn a_lost_record_changes_no_plan_and_is_rebuilt() {
 #[tokio::test]
 async fn the_record_keeps_what_was_not_read() {
     let rig = Rig::with(&platform).await;
-    let unknown = RecordEntry { kind: "from-a-later-release".into(), address: None, id: None };
+    let unknown =
+        RecordEntry { kind: "from-a-later-release".into(), address: None, id: None, adopted: false };
     rig.state().record.as_mut().unwrap().0.insert(unknown);
     rig.state().unreadable.extend(["space", "role"]);
     let stored = rig.state().record.clone();

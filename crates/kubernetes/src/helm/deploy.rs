@@ -23,7 +23,7 @@ pub(super) fn taken_name(release: &Release) -> Failure {
         "the release {} exists and is not this platform's, so it is left alone",
         release.id()
     ))
-    .hint("Give the chart another `name` or `namespace`, or uninstall that release yourself.")
+    .hint("Take it over with --adopt, or give the chart another `name` or `namespace`.")
 }
 
 /// Brings the release from whatever state it is in to the one that the file describes.

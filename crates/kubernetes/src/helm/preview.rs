@@ -46,7 +46,7 @@ fn runs_helm(step: &Step) -> bool {
     step.kind.name == Release::INFO.name
         && match step.action {
             Action::Update => Release::needs_helm(&step.changes),
-            Action::Wait | Action::Vanish => false,
+            Action::Adopt | Action::Wait | Action::Vanish => false,
             _ => true,
         }
 }

@@ -12,7 +12,6 @@ use futures::future::try_join_all;
 use super::observe::Installed;
 use super::storage::{DEPLOYED, History};
 use super::{Helm, Source, deploy, manifest, values};
-use crate::Cluster;
 use crate::kinds::in_cluster;
 
 /// The fields that an uninstall needs after the file has stopped naming the release.
@@ -74,7 +73,7 @@ pub struct State(Standing);
 enum Standing {
     #[default]
     Wanted,
-    /// It has no marks, so it is never opened.
+    /// It has no marks and is not to be adopted, so it is never opened.
     Foreign,
     Marked(Arc<Installed>),
 }
@@ -98,20 +97,25 @@ impl Release {
         changes.iter().any(|change| ![HOOKS, TIMEOUT, "marks", marks::TAGS].contains(&change.field))
     }
 
-    async fn observe(cluster: &Cluster, history: History) -> Result<Option<Live<Self>>> {
+    async fn observe(helm: &Helm, history: History) -> Result<Option<Live<Self>>> {
         let tags = history.marks();
         let mut release =
             Self { name: history.name.clone(), namespace: history.namespace.clone(), ..Self::default() };
-        if !tags.contains_key(marks::PLATFORM) {
+        let is_marked = tags.contains_key(marks::PLATFORM);
+        if !is_marked && !helm.tool.setup.adoptable.contains(&release.id()) {
             release.state = State(Standing::Foreign);
             return Ok(Some(Live::new(release.id(), release, tags)));
         }
-        let Some(installed) = Installed::read(cluster, &history).await? else { return Ok(None) };
+        let Some(installed) = Installed::read(&helm.cluster, &history).await? else { return Ok(None) };
         (release.chart, release.files) = (marks::stamp(&tags, "chart"), marks::stamp(&tags, "files"));
         // The stamp has the file's spelling, and the release tells of an upgrade by hand.
         release.version = marks::stamp(&tags, "version").map(|asked| {
             if core(&asked) == core(&installed.version) { asked } else { installed.version.clone() }
         });
+        if !is_marked {
+            // Nothing says which files a local chart had, so only an upgrade can make it match.
+            (release.version, release.files) = (Some(installed.version.clone()), Some("unknown".into()));
+        }
         release.values = installed.values.clone();
         release.options.hooks = marks::stamp(&tags, HOOKS).is_none();
         let seconds = marks::stamp(&tags, TIMEOUT).and_then(|text| text.strip_suffix('s')?.parse().ok());
@@ -176,8 +180,7 @@ impl Kind for Release {
                 found.await?.into_iter().flatten().collect()
             }
         };
-        let found =
-            try_join_all(histories.into_iter().map(|history| Self::observe(cluster, history))).await?;
+        let found = try_join_all(histories.into_iter().map(|history| Self::observe(helm, history))).await?;
         Ok(found.into_iter().flatten().collect())
     }
 

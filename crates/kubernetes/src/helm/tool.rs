@@ -18,6 +18,8 @@ pub struct Setup {
     pub own_program: PathBuf,
     /// What makes that program print a token for the cluster.
     pub token_arguments: Vec<String>,
+    /// The ids of the releases that this run may adopt.
+    pub adoptable: BTreeSet<String>,
 }
 
 /// A chart's path, and the folder that it may have been downloaded to.

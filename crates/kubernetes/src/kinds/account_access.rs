@@ -80,7 +80,7 @@ impl Kind for AccountAccess {
     }
 }
 
-async fn read(cluster: &Cluster) -> Result<Option<ConfigMap>> {
+pub(super) async fn read(cluster: &Cluster) -> Result<Option<ConfigMap>> {
     let request = |client| async move { Api::namespaced(client, NAMESPACE).get(NAME).await };
     cluster.maybe("get configmaps", request).await
 }

@@ -9,8 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_engine::{Failure, Result, Tags};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::Cluster;
 
 const ROWS: &str = "mapAccounts";
 const CLAIM: &str = "eksact/claim-";
@@ -21,6 +24,34 @@ pub(super) struct Claim {
     pub accounts: BTreeSet<String>,
     /// The object's annotations are everybody's, so a claim carries its own marks.
     pub tags: Tags,
+}
+
+/// Whom the config map lets in.
+#[derive(Default)]
+pub struct AwsAuth {
+    pub mappings: Vec<Mapping>,
+    pub accounts: Vec<String>,
+}
+
+/// A row of `mapRoles` or `mapUsers`.
+#[derive(Deserialize)]
+pub struct Mapping {
+    /// A role's has no path.
+    #[serde(rename = "rolearn", alias = "userarn", alias = "roleARN", alias = "userARN")]
+    pub arn: String,
+    pub username: Option<String>,
+    #[serde(default)]
+    pub groups: Option<Vec<String>>,
+}
+
+impl AwsAuth {
+    pub async fn read(cluster: &Cluster) -> Result<Self> {
+        let map = super::account_access::read(cluster).await?.unwrap_or_default();
+        Ok(Self {
+            mappings: [list(&map, "mapRoles")?, list(&map, "mapUsers")?].into_iter().flatten().collect(),
+            accounts: rows(&map)?,
+        })
+    }
 }
 
 /// Every platform's claims, by key.
@@ -35,8 +66,12 @@ pub(super) fn claims(map: &ConfigMap) -> Result<BTreeMap<String, Claim>> {
 }
 
 pub(super) fn rows(map: &ConfigMap) -> Result<Vec<String>> {
-    let text = map.data.as_ref().and_then(|data| data.get(ROWS)).map_or("", String::as_str);
-    let rows: Option<Vec<String>> = serde_saphyr::from_str(text).map_err(|_| damaged(ROWS))?;
+    list(map, ROWS)
+}
+
+fn list<T: DeserializeOwned>(map: &ConfigMap, key: &str) -> Result<Vec<T>> {
+    let text = map.data.as_ref().and_then(|data| data.get(key)).map_or("", String::as_str);
+    let rows: Option<Vec<T>> = serde_saphyr::from_str(text).map_err(|_| damaged(key))?;
     Ok(rows.unwrap_or_default())
 }
 

@@ -9,6 +9,7 @@ mod storage_class;
 use std::time::Duration;
 
 pub use account_access::AccountAccess;
+pub use aws_auth::{AwsAuth, Mapping};
 use eksact_engine::{Discovery, KindInfo, Replacement};
 pub use namespace::Namespace;
 pub(crate) use object::{MANAGER, MARKED_NAME, annotation_changes, check_owner};

@@ -92,11 +92,14 @@ pub(super) async fn retag<K: Object>(
     set: Tags,
     remove: Vec<String>,
 ) -> Result<()> {
-    patch_metadata(cluster, live, "annotations", annotation_changes(set, remove)).await
+    patch_metadata(cluster, live, "annotations", annotation_changes(&live.id, set, remove)).await
 }
 
 /// As a merge patch spells them.
-pub(crate) fn annotation_changes(set: Tags, remove: Vec<String>) -> Map<String, Json> {
+pub(crate) fn annotation_changes(id: &str, mut set: Tags, remove: Vec<String>) -> Map<String, Json> {
+    if set.contains_key(marks::ADOPTED) {
+        set.insert(MARKED_NAME.into(), id.into());
+    }
     let set = set.into_iter().map(|(key, value)| (key, Json::String(value)));
     set.chain(remove.into_iter().map(|key| (key, Json::Null))).collect()
 }

@@ -15,15 +15,23 @@ pub(super) fn differences(name: &ObjectName, manifest: &Value, live: &Json) -> V
     let is_as_applied = stored::is_as_applied(live, &sent, name);
     let mut walk =
         Walk { is_as_applied: is_as_applied == Some(true), fixed: fixed(&name.of, live), found: Vec::new() };
-    walk.node("", &sent, live, stored::applied(live)["fieldsV1"].as_object());
-    if walk.found.is_empty() && is_as_applied == Some(false) {
-        let [before, after] = ["as last applied", "as in the file"].map(|text| text.to_value());
-        walk.found.push(Difference {
-            key: "(order and defaults)".into(),
-            before,
-            after,
-            forces_replacement: false,
+    let owned = stored::applied(live)["fieldsV1"].as_object();
+    walk.node("", &sent, live, owned);
+    let whole = |key: &str, before: &str, after: &str| Difference {
+        key: key.into(),
+        before: before.to_value(),
+        after: after.to_value(),
+        forces_replacement: false,
+    };
+    if owned.is_none() && marks::is_inherited(&stored::marks_of(live, name)) {
+        // Only an apply makes the fields ours. It changes no value but those that are reported.
+        let label = Value::record([(stored::LABEL, "true".to_value())]);
+        walk.found.retain(|it| {
+            !it.key.ends_with(stored::LABEL) && it.after != label && !is_part_of(&it.after, &it.before)
         });
+        walk.found.push(whole("(field manager)", "another", "eksact"));
+    } else if walk.found.is_empty() && is_as_applied == Some(false) {
+        walk.found.push(whole("(order and defaults)", "as last applied", "as in the file"));
     }
     walk.found
 }
@@ -164,6 +172,10 @@ fn is_part_of(wanted: &Value, live: &Value) -> bool {
     match (wanted, live) {
         (Value::Map(wanted), Value::Map(live)) => {
             wanted.iter().all(|(key, value)| live.get(key).is_some_and(|live| is_part_of(value, live)))
+        }
+        (Value::List(wanted), Value::List(live)) => {
+            wanted.len() == live.len()
+                && wanted.iter().zip(live).all(|(wanted, live)| is_part_of(wanted, live))
         }
         _ => wanted == live,
     }

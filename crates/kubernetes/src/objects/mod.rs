@@ -203,10 +203,12 @@ impl Kind for Object {
 
     async fn retag(cluster: &Cluster, live: &Live<Self>, set: Tags, remove: Vec<String>) -> Result<()> {
         let Self { name, stored, .. } = &live.config;
-        let annotations = annotation_changes(set, remove);
-        // A disowned object loses the label too.
-        let is_disowned = annotations.get(eksact_engine::marks::PLATFORM) == Some(&Json::Null);
-        let labels = if is_disowned { json!({ stored::LABEL: null }) } else { json!({}) };
+        let annotations = annotation_changes(&live.id, set, remove);
+        // The label comes with an adoption, and goes with the marks.
+        let labels = match annotations.get(eksact_engine::marks::PLATFORM) {
+            Some(mark) => json!({ stored::LABEL: mark.is_string().then_some("true") }),
+            None => json!({}),
+        };
         let patch = json!({ "metadata": { "uid": stored["metadata"]["uid"], "annotations": annotations, "labels": labels } });
         live.config.served(cluster).await?.merge(cluster, name, &patch).await
     }

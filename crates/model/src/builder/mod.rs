@@ -113,13 +113,26 @@ impl<'a> Builder<'a> {
 
     /// For EC2's resources, which the console lists by their `Name` tag.
     pub fn add_labelled<K: Kind>(&mut self, address: &Address, config: K) -> Ref<K> {
-        let tags = self.labelled(address, self.tags.clone());
-        self.graph.add(address.clone(), config, tags)
+        self.add_tagged(address, config, self.tags.clone(), self.label(address))
     }
 
-    pub fn labelled(&self, address: &Address, mut tags: Tags) -> Tags {
-        tags.entry("Name".into()).or_insert_with(|| self.platform.label(address).into());
-        tags
+    pub fn label(&self, address: &Address) -> Tags {
+        [("Name".into(), self.platform.label(address).into())].into()
+    }
+
+    /// The file did not ask for the `implied` tags, so what it adopts does without them.
+    pub fn add_tagged<K: Kind>(
+        &mut self,
+        address: &Address,
+        config: K,
+        mut tags: Tags,
+        mut implied: Tags,
+    ) -> Ref<K> {
+        implied.retain(|key, _| !tags.contains_key(key));
+        tags.extend(implied.clone());
+        let added = self.graph.add(address.clone(), config, tags);
+        self.graph.imply_tags(address, implied.into_keys());
+        added
     }
 
     /// Makes all within `root` wait for what the `after` of the block at `at` names.

@@ -11,7 +11,7 @@ use eksact_aws::{Arn, ClusterName, SecurityGroupId, SubnetId};
 use eksact_engine::{Address, Inventory, Late, Output, Ref, Text};
 use eksact_spec::PlatformFile;
 use eksact_spec::document::KeyPath;
-use eksact_spec::platform::{AuthenticationMode, NodePool, SubnetChoice, UpgradePolicy};
+use eksact_spec::platform::{AuthenticationMode, NodePool, ScalingTier, SubnetChoice, UpgradePolicy};
 use eksact_spec::values::Cidr;
 
 pub use endpoint::KEEP_PRIVATE;
@@ -29,7 +29,7 @@ pub struct Handle {
     pub endpoint: Text,
     pub certificate_authority: Text,
     pub issuer: Text,
-    pub service_cidr: String,
+    pub service_cidr: Text,
 }
 
 pub fn address() -> Address {
@@ -55,7 +55,11 @@ pub fn add(b: &mut Builder, network: &Network) -> Handle {
         endpoint: output(b, Cluster::URL).into(),
         certificate_authority: output(b, Cluster::CERTIFICATE_AUTHORITY).into(),
         issuer: output(b, Cluster::ISSUER).into(),
-        service_cidr,
+        service_cidr: if b.file.is_ipv6() {
+            output(b, Cluster::SERVICE_CIDR).into()
+        } else {
+            service_cidr.into()
+        },
     };
     b.output("cluster.name", b.file.cluster_name());
     b.output("cluster.arn", &handle.arn);
@@ -64,7 +68,7 @@ pub fn add(b: &mut Builder, network: &Network) -> Handle {
     b.output("cluster.certificateAuthority", handle.certificate_authority.clone());
     b.output("cluster.oidcIssuer", handle.issuer.clone());
     b.output("cluster.securityGroupId", security_group(b));
-    b.output("cluster.serviceCidr", &handle.service_cidr);
+    b.output("cluster.serviceCidr", handle.service_cidr.clone());
     handle
 }
 
@@ -72,7 +76,10 @@ pub fn add(b: &mut Builder, network: &Network) -> Handle {
 pub fn must_narrow_last(file: &PlatformFile, inventory: &Inventory) -> bool {
     inventory.get::<Cluster>(&address()).is_some_and(|live| {
         let ends_auto_mode = live.config.auto_mode.is_some() && file.auto_mode.is_none();
-        ends_auto_mode || (file.cluster.endpoint.is_some() && contents::uses_cluster_api(file, inventory))
+        let ends_aws_auth = live.config.authentication_mode != "API" && mode(file) == AuthenticationMode::Api;
+        ends_auto_mode
+            || ends_aws_auth
+            || (file.cluster.endpoint.is_some() && contents::uses_cluster_api(file, inventory))
     })
 }
 
@@ -96,10 +103,10 @@ fn add_own(b: &mut Builder, network: &Network) -> (Late<ClusterName>, String) {
         security_groups: groups,
         endpoint: endpoint::of(b, live.map(|live| &live.endpoint)),
         service_cidr: service_cidr.clone(),
-        authentication_mode: match spec.authentication_mode {
-            Some(AuthenticationMode::ApiAndConfigMap) => "API_AND_CONFIG_MAP".into(),
-            Some(AuthenticationMode::Api) | None => "API".into(),
-        },
+        is_ipv6: b.file.is_ipv6(),
+        zonal_shift: spec.zonal_shift.unwrap_or_default(),
+        scaling_tier: scaling_tier(b, live),
+        authentication_mode: authentication_mode(b, live).into(),
         log_types,
         key: data::add_key(b),
         deletion_protection: spec.deletion_protection.unwrap_or_default(),
@@ -124,6 +131,48 @@ fn add_own(b: &mut Builder, network: &Network) -> (Late<ClusterName>, String) {
         b.graph.note(&added.address, message);
     }
     (added.id(), service_cidr)
+}
+
+pub fn mode(file: &PlatformFile) -> AuthenticationMode {
+    file.cluster.authentication_mode.unwrap_or(AuthenticationMode::Api)
+}
+
+fn authentication_mode(b: &mut Builder, live: Option<&Cluster>) -> &'static str {
+    match mode(b.file) {
+        AuthenticationMode::ConfigMap => {
+            if live.is_none() && b.is_informed() {
+                b.fail(
+                    "cluster.authenticationMode",
+                    "a new cluster needs access entries; config-map is for an adopted one",
+                );
+            }
+            "CONFIG_MAP"
+        }
+        // Until the last stage, the entries that take the place of its rows may not be there.
+        AuthenticationMode::Api
+            if b.phase.narrows || live.is_none_or(|it| it.authentication_mode == "API") =>
+        {
+            "API"
+        }
+        _ => "API_AND_CONFIG_MAP",
+    }
+}
+
+fn scaling_tier(b: &mut Builder, live: Option<&Cluster>) -> Option<String> {
+    let tier = match b.file.cluster.scaling_tier? {
+        ScalingTier::Standard => return None,
+        ScalingTier::TierXl => "tier-xl",
+        ScalingTier::Tier2xl => "tier-2xl",
+        ScalingTier::Tier4xl => "tier-4xl",
+        ScalingTier::Tier8xl => "tier-8xl",
+    };
+    if live.is_none_or(|live| live.scaling_tier.as_deref() != Some(tier)) {
+        b.graph.note(
+            &address(),
+            format!("{tier} is billed by the hour, and the estimate of the cost leaves it out"),
+        );
+    }
+    Some(tier.into())
 }
 
 fn service_cidr(b: &mut Builder, network: &Network) -> Cidr {

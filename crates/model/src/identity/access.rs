@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_aws::Arn;
-use eksact_aws::eks::{AccessEntry, NodeGroup};
+use eksact_aws::eks::{AccessEntry, Cluster, NodeGroup};
 use eksact_aws::lookup::Principals;
 use eksact_engine::{Address, Late};
 use eksact_spec::document::{KeyPath, closest};
-use eksact_spec::platform::{Access, NodeFamily};
+use eksact_spec::platform::{Access, AuthenticationMode, NodeFamily};
 use eksact_spec::values::ScalarOr;
 
 use super::{creator, lockout};
-use crate::Builder;
 use crate::builder::Identity;
 use crate::cluster::Handle;
+use crate::{Builder, adoption, cluster};
 
 pub const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
-const SHORT_NAMES: [(&str, &str); 5] = [
+/// Access policies, by the names that the file has for them.
+pub const SHORT_NAMES: [(&str, &str); 5] = [
     ("cluster-admin", CLUSTER_ADMIN),
     ("admin", "AmazonEKSAdminPolicy"),
     ("admin-view", "AmazonEKSAdminViewPolicy"),
@@ -62,6 +63,7 @@ fn entry(cluster: &Handle, principal: &Identity, node: Option<NodeFamily>) -> Ac
         username: None,
         groups: BTreeSet::new(),
         grants: BTreeMap::new(),
+        may_appear: false,
     }
 }
 
@@ -77,7 +79,8 @@ pub fn admit_nodes(
     let wanted = entry(cluster, role, Some(family));
     let is_same =
         |other: &AccessEntry| other.principal == wanted.principal && other.entry_type == wanted.entry_type;
-    if b.inventory.foreign::<AccessEntry>().any(|live| is_same(&live.config)) {
+    if b.inventory.foreign::<AccessEntry>().any(|live| is_same(&live.config)) && !adoption::covers(b, address)
+    {
         return false;
     }
     if b.entries.get(address).is_some_and(|other| !is_same(other)) && b.is_informed() {
@@ -88,6 +91,9 @@ pub fn admit_nodes(
 }
 
 pub fn add(b: &mut Builder, cluster: &Handle) {
+    if b.file.cluster.authentication_mode == Some(AuthenticationMode::ConfigMap) {
+        return;
+    }
     let mut listed = BTreeSet::new();
     for (index, access) in b.file.access.iter().enumerate().filter(|(_, it)| it.whole_account.is_none()) {
         let at = KeyPath::from("access").index(index);
@@ -133,8 +139,10 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
     let standard = Vec::from_iter(
         entries.iter().filter(|(_, it)| it.entry_type == AccessEntry::STANDARD).map(|(at, _)| at.clone()),
     );
+    let live = b.inventory.get::<Cluster>(&cluster::address());
+    let may_appear = live.is_some_and(|live| live.config.authentication_mode == "CONFIG_MAP");
     for (address, entry) in entries {
-        b.add(&address, entry);
+        b.add(&address, AccessEntry { may_appear, ..entry });
     }
     b.parts.access.extend(standard.into_iter().filter(|address| !losing.contains(address)));
     b.parts.revocations = losing;

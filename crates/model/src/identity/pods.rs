@@ -1,9 +1,9 @@
 //! A role for one service account, and the service account itself.
 
-use eksact_aws::iam::{PolicyDocument, Statement};
+use eksact_aws::iam::Statement;
 use eksact_engine::{Address, Text, ToValue};
-use eksact_spec::document::{Data, KeyPath};
-use eksact_spec::platform::{self, Effect, IdentityVia, PodRole, Via};
+use eksact_spec::document::KeyPath;
+use eksact_spec::platform::{IdentityVia, PodRole, Via};
 use serde_json::json;
 
 use super::roles::{self, Wish};
@@ -63,12 +63,11 @@ pub fn grant(
                     Statement::allow(["sts:AssumeRole"]).by("AWS", [server.unwrap_or_default().arn])
                 }
             };
-            let mut wish = Wish::new(b, trust, &[]).with(b, at, spec.iam_policies);
-            let own: Vec<_> =
-                b.each(&at.key("statements"), spec.statements, |b, at, it| Some(statement(b, at, it)));
-            let statements = if own.is_empty() { default } else { own };
-            wish.inline.extend(
-                (!statements.is_empty()).then(|| ("statements".into(), PolicyDocument::new(statements))),
+            let wish = Wish::new(b, trust, &[]).with(b, at, spec.iam_policies).stating(
+                b,
+                at,
+                spec.statements,
+                default,
             );
             let purpose = root.as_str().rsplit('.').next().unwrap_or_default();
             roles::add(b, &root.join("role"), purpose, wish)
@@ -108,18 +107,4 @@ pub fn add_service_account(
     set_default(&mut manifest, &["metadata", "annotations"], annotations.to_value());
     let name = name_of(&manifest, "ServiceAccount", Some(spec.namespace), spec.service_account);
     add_object(b, at, &root.join("serviceAccount"), name, manifest);
-}
-
-fn statement(b: &mut Builder, at: &KeyPath, spec: &platform::Statement) -> Statement {
-    let resources: Vec<_> = b.each(&at.key("resources"), &spec.resources, |b, at, it| Some(b.text(at, it)));
-    let start = if spec.effect == Some(Effect::Deny) {
-        Statement::deny(&spec.actions)
-    } else {
-        Statement::allow(&spec.actions)
-    };
-    let conditions =
-        spec.conditions.iter().flat_map(|(test, keys)| keys.iter().map(move |entry| (test, entry)));
-    conditions.fold(start.on(resources), |statement, (test, (key, values)): (_, (_, &Data))| {
-        statement.when(test, key, b.scalars(&at.key("conditions").key(test).key(key), values))
-    })
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_aws::iam::{PolicyDocument, Role, Statement};
 use eksact_engine::{Address, Ref};
 use eksact_spec::PlatformFile;
-use eksact_spec::document::{self, KeyPath};
+use eksact_spec::document::{self, Data, KeyPath};
+use eksact_spec::platform::{self, Effect};
 
 use crate::Builder;
 use crate::builder::Identity;
@@ -40,8 +41,34 @@ impl Wish {
     /// What a node needs to join and pull images, and to give pods addresses unless the CNI has its own role.
     pub fn for_nodes(b: &Builder, is_windows: bool) -> Self {
         let mut policies = vec!["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly"];
-        policies.extend((!is_windows && !crate::addons::cni_has_own_role(b.file)).then_some(CNI_POLICY));
-        Self::new(b, trusting(EC2, false), &policies)
+        let serves_cni = !is_windows && !crate::addons::cni_has_own_role(b.file);
+        policies.extend(serves_cni.then_some(CNI_POLICY));
+        let wish = Self::new(b, trusting(EC2, false), &policies);
+        if serves_cni { wish.assigning_ipv6(b) } else { wish }
+    }
+
+    /// In an IPv6 cluster, adds what AWS's policy for the CNI lacks.
+    #[must_use]
+    pub fn assigning_ipv6(mut self, b: &Builder) -> Self {
+        let policy = PolicyDocument::new([Statement::allow(["ec2:AssignIpv6Addresses"]).on(["*"])]);
+        self.inline.extend(b.file.is_ipv6().then(|| ("ipv6".into(), policy)));
+        self
+    }
+
+    /// Adds the `statements` of the block at `at`, or else `default`.
+    #[must_use]
+    pub fn stating(
+        mut self,
+        b: &mut Builder,
+        at: &KeyPath,
+        own: &[platform::Statement],
+        default: Vec<Statement>,
+    ) -> Self {
+        let own: Vec<_> = b.each(&at.key("statements"), own, |b, at, it| Some(statement(b, at, it)));
+        let statements = if own.is_empty() { default } else { own };
+        self.inline
+            .extend((!statements.is_empty()).then(|| ("statements".into(), PolicyDocument::new(statements))));
+        self
     }
 }
 
@@ -84,4 +111,18 @@ pub fn add(b: &mut Builder, address: &Address, purpose: &str, wish: Wish) -> Ide
     }
     let role = Ref::<Role>::to(address.clone());
     Identity { arn: role.get(Role::ARN), id: Some(role.get(Role::UNIQUE_ID)) }
+}
+
+fn statement(b: &mut Builder, at: &KeyPath, spec: &platform::Statement) -> Statement {
+    let resources: Vec<_> = b.each(&at.key("resources"), &spec.resources, |b, at, it| Some(b.text(at, it)));
+    let start = if spec.effect == Some(Effect::Deny) {
+        Statement::deny(&spec.actions)
+    } else {
+        Statement::allow(&spec.actions)
+    };
+    let conditions =
+        spec.conditions.iter().flat_map(|(test, keys)| keys.iter().map(move |entry| (test, entry)));
+    conditions.fold(start.on(resources), |statement, (test, (key, values)): (_, (_, &Data))| {
+        statement.when(test, key, b.scalars(&at.key("conditions").key(test).key(key), values))
+    })
 }

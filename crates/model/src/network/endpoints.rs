@@ -31,7 +31,7 @@ pub fn add(b: &mut Builder, network: &Network) {
     let subnets = BTreeMap::from_iter(
         network.of(Tier::Private).collect::<Vec<_>>().into_iter().rev().map(|it| (&it.zone.name, it)),
     );
-    let tables = Vec::from_iter(subnets.keys().map(|zone| owned::private_routes(zone)));
+    let tables = Vec::from_iter(subnets.keys().map(|zone| owned::private_routes(b, zone)));
     let endpoint = |b: &Builder, service: &str| {
         let is_chinese = b.partition() == "aws-cn" && !GATEWAYS.contains(&service);
         let service =

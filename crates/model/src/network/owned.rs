@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_aws::eks::Cluster;
-use eksact_aws::network::{ElasticIp, InternetGateway, NatGateway, RouteTable, Subnet, Vpc};
+use eksact_aws::network::{
+    EgressGateway, ElasticIp, InternetGateway, NatGateway, RouteTable, Subnet, SubnetIpv6, Vpc,
+};
 use eksact_engine::{Address, Late, Ref, Text};
 use eksact_spec::document::KeyPath;
 use eksact_spec::platform::Nat;
@@ -11,21 +13,25 @@ use eksact_spec::platform::Nat;
 use super::layout::{self, Slot};
 use super::{Network, Placement, Tier, existing, ids};
 use crate::builder::Tags;
-use crate::{Builder, cluster, karpenter};
+use crate::{Builder, adoption, cluster, karpenter};
 
 const EVERYWHERE: &str = "0.0.0.0/0";
+const EVERYWHERE_IPV6: &str = "::/0";
 
 pub fn vpc_address() -> Address {
     "network.vpc".into()
 }
 
-pub fn private_routes(zone: &str) -> Ref<RouteTable> {
-    Ref::to(Address::from("network.routes.private").join(zone))
+/// Each zone has its own, so that changing the NAT mode only replaces routes. An adopted VPC may have one for all.
+pub fn private_routes(b: &Builder, zone: &str) -> Ref<RouteTable> {
+    let common = Address::from("network.routes.private");
+    let is_common = adoption::covers(b, &common) && b.file.network.nat() != Nat::PerZone;
+    Ref::to(if is_common { common } else { common.join(zone) })
 }
 
 pub fn add(b: &mut Builder) -> Network {
     let cidr = b.file.network.cidr();
-    let vpc = b.add_labelled(&vpc_address(), Vpc { cidr: cidr.0, dns: true });
+    let vpc = b.add_labelled(&vpc_address(), Vpc { cidr: cidr.0, dns: true, ipv6: b.file.is_dual_stack() });
     let cluster = b.inventory.get::<Cluster>(&cluster::address());
     let in_cluster = b
         .inventory
@@ -56,8 +62,6 @@ fn subnet_tags(b: &mut Builder, tier: Tier) -> Tags {
         &KeyPath::from("network.subnetTags").key(tier.to_string()),
         own.unwrap_or(&BTreeMap::new()),
     );
-    let role = if tier == Tier::Private { "internal-elb" } else { "elb" };
-    tags.entry(format!("kubernetes.io/role/{role}")).or_insert("1".into());
     if tier == Tier::Private && b.file.karpenter.is_some() {
         tags.entry(karpenter::DISCOVERY_TAG.into()).or_insert(b.file.cluster_name().into());
     }
@@ -66,22 +70,45 @@ fn subnet_tags(b: &mut Builder, tier: Tier) -> Tags {
 
 fn add_subnet(b: &mut Builder, vpc: &Ref<Vpc>, slot: &Slot, tags: Option<&Tags>) -> Placement {
     let (address, Slot { tier, zone, key, cidr }) = (slot.address(), slot.clone());
-    let tags = b.labelled(&address, tags.cloned().unwrap_or_default());
-    let mut names = Vec::from_iter(tags.get("Name").and_then(Text::reveal).map(str::to_owned));
-    names.extend(b.inventory.get::<Subnet>(&address).map(|live| live.id.to_string()));
+    let (tags, mut implied) = (tags.cloned().unwrap_or_default(), b.label(&address));
+    let role = if tier == Tier::Private { "internal-elb" } else { "elb" };
+    implied.insert(format!("kubernetes.io/role/{role}"), "1".into());
+    let name = tags.get("Name").or(implied.get("Name")).and_then(Text::reveal).map(str::to_owned);
+    let adopted_name = b.inventory.adopted(&address).and_then(|tags| tags.get("Name").cloned());
+    let id = b.inventory.get::<Subnet>(&address).map(|live| live.id.to_string());
     let subnet = Subnet {
         vpc: vpc.id(),
         zone: zone.name.clone(),
         cidr: cidr.0,
         public_addresses: tier == Tier::Public,
+        ipv6: ipv6_slot(b, &address).map(|slot| SubnetIpv6 {
+            vpc_range: vpc.get(Vpc::IPV6_RANGE),
+            slot,
+            assigns: true,
+        }),
     };
-    Placement { id: b.graph.add(address, subnet, tags).id(), tier, zone, cidr, key, names }
+    let names = [name, adopted_name, id].into_iter().flatten().collect();
+    Placement { id: b.add_tagged(&address, subnet, tags, implied).id(), tier, zone, cidr, key, names }
 }
 
-/// Each zone has its own private table, so that changing the NAT mode only replaces routes.
+/// The one that it has, or the first that no subnet has or is to get.
+fn ipv6_slot(b: &Builder, address: &Address) -> Option<u8> {
+    let slot = |subnet: &Subnet| subnet.ipv6.as_ref().map(|it| it.slot);
+    let others = b
+        .inventory
+        .ours::<Subnet>()
+        .map(|(_, live)| &live.config)
+        .chain(b.graph.all::<Subnet>().map(|(_, it)| it));
+    let taken = BTreeSet::from_iter(others.filter_map(slot));
+    let own = b.inventory.get::<Subnet>(address).and_then(|live| slot(&live.config));
+    own.or((0..=u8::MAX).find(|it| !taken.contains(it))).filter(|_| b.file.is_dual_stack())
+}
+
 fn add_routes(b: &mut Builder, network: &Network) {
-    let table = |b: &mut Builder, address: Address, target: Option<Text>, subnets| {
-        let routes = target.into_iter().map(|target| (EVERYWHERE.to_owned(), target)).collect();
+    let is_dual_stack = b.file.is_dual_stack();
+    let table = |b: &mut Builder, address: Address, targets: [Option<Text>; 2], subnets| {
+        let routes = [EVERYWHERE, EVERYWHERE_IPV6].into_iter().zip(targets);
+        let routes = routes.filter_map(|(range, target)| Some((range.to_owned(), target?))).collect();
         b.add_labelled(&address, RouteTable { vpc: network.vpc.clone(), routes, subnets });
         b.parts.paths.push(address);
     };
@@ -91,11 +118,23 @@ fn add_routes(b: &mut Builder, network: &Network) {
             &"network.internetGateway".into(),
             InternetGateway { vpc: Some(network.vpc.clone()) },
         );
-        table(b, public.clone(), Some(gateway.id().into()), ids(network.of(Tier::Public)));
+        let target = Text::from(gateway.id());
+        table(
+            b,
+            public.clone(),
+            [Some(target.clone()), is_dual_stack.then_some(target)],
+            ids(network.of(Tier::Public)),
+        );
     }
     let zones = BTreeSet::from_iter(network.of(Tier::Private).map(|subnet| subnet.zone.name.as_str()));
     let mut gateways = BTreeMap::<&str, Ref<NatGateway>>::new();
     let mut addresses = Vec::new();
+    // Without NAT, private subnets are meant to have no way out.
+    let egress = (is_dual_stack && !zones.is_empty() && b.file.network.nat() != Nat::None).then(|| {
+        Text::from(
+            b.add_labelled(&"network.egressGateway".into(), EgressGateway { vpc: network.vpc.clone() }).id(),
+        )
+    });
     for zone in zones {
         let gateway = nat_home(b, network, zone).map(|home| {
             let gateway = gateways.entry(&home.zone.name).or_insert_with(|| {
@@ -109,12 +148,13 @@ fn add_routes(b: &mut Builder, network: &Network) {
             });
             gateway.id().into()
         });
-        table(
-            b,
-            private_routes(zone).address,
-            gateway,
-            ids(network.of(Tier::Private).filter(|it| it.zone.name == zone)),
-        );
+        let address = private_routes(b, zone).address;
+        if b.graph.get::<RouteTable>(&address).is_none() {
+            let served = ids(network
+                .of(Tier::Private)
+                .filter(|it| private_routes(b, &it.zone.name).address == address));
+            table(b, address, [gateway, egress.clone()], served);
+        }
     }
     b.output_list("network.natAddresses", addresses);
 }
@@ -132,6 +172,7 @@ fn nat_home<'n>(b: &mut Builder, network: &'n Network, zone: &str) -> Option<&'n
         let address = nat_address(&subnet.zone.name);
         let gateway = b.inventory.get::<NatGateway>(&address).and_then(|live| live.config.subnet.known());
         (
+            !adoption::covers(b, &address),
             gateway.is_none_or(|id| !subnet.names.contains(&id.into())),
             b.inventory.get::<ElasticIp>(&address.join("address")).is_none(),
         )

@@ -1,9 +1,9 @@
 //! Security groups of ours, and the names by which the file lists any group.
 
 use eksact_aws::SecurityGroupId;
-use eksact_aws::lookup::SecurityGroups;
+use eksact_aws::lookup::{RulesOf, SecurityGroups};
 use eksact_aws::network::{Peer, SecurityGroup, SecurityGroupRule, Vpc};
-use eksact_engine::{Address, Late, Ref};
+use eksact_engine::{Address, Claim, Late, Ref};
 use eksact_spec::document::{self, KeyPath};
 use eksact_spec::platform::Rule;
 use eksact_spec::values::Protocol;
@@ -99,8 +99,10 @@ fn add_group(
     let live = b.inventory.get::<SecurityGroup>(address).map(|live| live.config.description.clone());
     let generated = live.filter(|text| text.strip_suffix(&ending).is_some_and(|key| !key.contains(' ')));
     let description = description.or(generated).unwrap_or_else(|| format!("{purpose}{ending}"));
+    let name = b.name(address, purpose);
     let group = SecurityGroup {
-        name: b.name(address, purpose),
+        // EC2 keeps that start for ids.
+        name: if name.to_lowercase().starts_with("sg-") { format!("eks-{name}") } else { name },
         vpc: network.vpc.clone(),
         description,
         allows_all_egress,
@@ -123,11 +125,38 @@ fn add_rules(b: &mut Builder, group: &Address, rules: Vec<(String, SecurityGroup
         if b.graph.get::<SecurityGroupRule>(&address).is_some() {
             b.fail(crate::key_of(group), format!("{traffic} is allowed twice for {peer}"));
         } else {
+            let twin = twin_of(b, group, &address, &rule);
             added.push(b.add(&address, rule).address);
+            if let Some(id) = twin {
+                b.graph.claim(&address, Claim { id, ..Claim::default() });
+            }
         }
     }
     b.parts.paths.extend(added.clone());
     added
+}
+
+/// The rule that an adopted group has already, and that allows the same.
+fn twin_of(b: &Builder, group: &Address, address: &Address, wanted: &SecurityGroupRule) -> Option<String> {
+    let is_marked =
+        b.inventory.get::<SecurityGroupRule>(address).is_some() && !b.inventory.is_claimed(address);
+    let group = b
+        .inventory
+        .get::<SecurityGroup>(group)
+        .filter(|_| !is_marked && b.inventory.adopted(group).is_some())?;
+    let peer = match &wanted.peer {
+        Peer::Group(id) => Peer::Group(Late::new(b.inventory.resolve(id.text()))),
+        range => range.clone(),
+    };
+    let is_same = |it: &SecurityGroupRule| {
+        (it.is_egress, &it.protocol, it.ports, &it.peer)
+            == (wanted.is_egress, &wanted.protocol, wanted.ports, &peer)
+    };
+    b.facts
+        .get(RulesOf(group.id.clone()))?
+        .iter()
+        .find(|live| is_same(&live.config))
+        .map(|live| live.id.to_string())
 }
 
 fn expand(

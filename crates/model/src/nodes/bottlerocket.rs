@@ -49,9 +49,9 @@ pub fn user_data(b: &mut Builder, pool: &Pool, joins: bool) -> UserData {
         kubernetes(&["cluster-name"], b.file.cluster_name().to_value());
         kubernetes(&["api-server"], pool.cluster.endpoint.to_value());
         kubernetes(&["cluster-certificate"], pool.cluster.certificate_authority.to_value());
-        // `hosts` starts at .1, and the cluster's DNS is at .10.
+        // `hosts` starts at .1, and the cluster's DNS is at .10. For IPv6, Bottlerocket asks EKS.
         if let Some(dns) =
-            pool.cluster.service_cidr.parse::<Cidr>().ok().and_then(|range| range.0.hosts().nth(9))
+            pool.cluster.service_cidr.reveal().and_then(|it| it.parse::<Cidr>().ok()?.0.hosts().nth(9))
         {
             kubernetes(&["cluster-dns-ip"], dns.to_string().to_value());
         }

@@ -2,7 +2,7 @@
 
 use eksact_aws::compute::{GroupSettings, ManagedScalingGroup, Purchase, Rollout, ScalingGroup};
 use eksact_aws::eks::{NodeGroup, TemplateUse};
-use eksact_engine::{Address, Late};
+use eksact_engine::{Address, Claim, Late};
 
 use super::role::NodeRole;
 use super::scaling::{self, Sizing};
@@ -36,7 +36,6 @@ pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, machine: &Machine) {
         }
     };
     let addresses = Vec::from_iter(shares.iter().map(|share| share.address.clone()));
-    let settings = scaling::settings(b, pool);
     // CoreDNS and its like tolerate only this taint.
     let takes_pods = !spec.os().is_windows()
         && spec
@@ -46,8 +45,9 @@ pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, machine: &Machine) {
     let mut names = Vec::new();
     for share in shares {
         let sizing = scaling::sizing(b, pool, &share.address, &addresses);
+        let settings = scaling::settings(b, pool, &share.address);
         let add = if spec.is_managed() { managed } else { self_managed };
-        names.push(add(b, pool, &share, role, machine, &sizing, settings.clone()));
+        names.push(add(b, pool, &share, role, machine, &sizing, settings));
         b.parts.has_room_for_pods |= takes_pods && !sizing.is_asleep && sizing.size.desired > 0;
         b.parts.compute.push(share.address.clone());
         b.parts.linux_compute.extend((!spec.os().is_windows()).then(|| share.address.clone()));
@@ -112,6 +112,7 @@ fn managed(
             .collect(),
         drain_timeout_seconds: spec.drain_timeout.map(|it| it.0),
         max_unavailable: spec.max_unavailable.unwrap_or(1).into(),
+        repairs_nodes: spec.node_repair.unwrap_or_default(),
     };
     let name = b.graph.add(share.address.clone(), group, pool.tags.clone()).get(NodeGroup::SCALING_GROUP);
     let overlay = ManagedScalingGroup {
@@ -120,9 +121,16 @@ fn managed(
         size: sizing.must_wake.then_some(sizing.size),
         is_draining: false,
     };
-    let mut tags = pool.node_tags(b);
+    let (address, mut tags) = (scaling::overlay(&share.address), pool.tags.clone());
     tags.extend(autoscaler::group_tags(b, spec));
-    b.graph.add(scaling::overlay(&share.address), overlay, tags);
+    b.add_tagged(&address, overlay, tags, pool.name_tag(b));
+    let claimed = b
+        .inventory
+        .get::<NodeGroup>(&share.address)
+        .filter(|_| b.inventory.adopted(&share.address).is_some());
+    if let Some(id) = claimed.and_then(|live| live.get(NodeGroup::SCALING_GROUP)) {
+        b.graph.claim(&address, Claim { id: id.into(), ..Claim::default() });
+    }
     name
 }
 
@@ -153,15 +161,21 @@ fn self_managed(
         rollout: Rollout {
             revision: Some(machine.template.revision.as_ref().unwrap_or(&machine.template.version).clone()),
             surge: pool.spec.surge.unwrap_or(1).into(),
+            replaces: pool
+                .spec
+                .replaces
+                .iter()
+                .map(ToString::to_string)
+                .reduce(|all, key| format!("{all},{key}")),
             drain_timeout_seconds: pool.spec.drain_timeout.map(|it| it.0),
             ..Rollout::default()
         },
     };
-    let mut tags = pool.node_tags(b);
-    tags.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());
+    let (mut tags, mut implied) = (pool.tags.clone(), pool.name_tag(b));
+    implied.insert(format!("kubernetes.io/cluster/{}", b.file.cluster_name()), "owned".into());
     tags.extend(autoscaler::group_tags(b, pool.spec));
     tags.extend(termination_handler::cover(b, &mut group));
-    let added = b.graph.add(share.address.clone(), group, tags);
+    let added = b.add_tagged(&share.address, group, tags, implied);
     b.graph.after(&added.address, &role.entry);
     scaling::add_alarms(b, pool, &added, &share.name);
     added.id()

@@ -179,6 +179,7 @@ fn keep(
         .inventory
         .get::<LaunchTemplate>(template)
         .and_then(|live| live.config.image_source.as_ref()?.split_once('@'));
+    let stamp = stamp.or_else(|| claimed_image(b, pool, template).zip(source));
     match stamp {
         Some((id, from)) if Some(from) == source && !b.refresh_versions => {
             if let Some(newest) = newest.filter(|newest| newest != id) {
@@ -191,6 +192,13 @@ fn keep(
         }
         _ => newest,
     }
+}
+
+/// The image of a template that is about to be adopted, if it is one of EKS's for this stage's version.
+fn claimed_image<'a>(b: &Builder<'a>, pool: &Pool, template: &Address) -> Option<&'a str> {
+    let is_claimed = b.inventory.is_claimed(template) && pool.spec.image.is_none();
+    let id = b.inventory.get::<LaunchTemplate>(template).filter(|_| is_claimed)?.config.image.as_ref()?;
+    b.facts.get(Images::Id(id.clone()))?.first()?.is_stock_for(&b.phase.version.to_string()).then_some(id)
 }
 
 /// The release that a managed group must have. None leaves it as it is.

@@ -2,6 +2,7 @@
 
 mod bottlerocket;
 mod groups;
+mod handover;
 mod image;
 mod role;
 mod scaling;
@@ -12,6 +13,7 @@ mod user_data;
 use eksact_engine::Address;
 use eksact_spec::document::KeyPath;
 use eksact_spec::platform::NodeGroup;
+use eksact_spec::values::Key;
 
 use crate::Builder;
 use crate::builder::Tags;
@@ -36,23 +38,33 @@ impl Pool<'_> {
         self.subnets.iter().all(|subnet| subnet.tier == Tier::Public)
     }
 
-    /// For the instances and their volumes, and the Auto Scaling group that passes them on.
+    /// For the instances and their volumes.
     fn node_tags(&self, b: &Builder) -> Tags {
-        let mut tags = self.tags.clone();
-        tags.entry("Name".into()).or_insert_with(|| format!("{}-{}", b.file.name, self.key).into());
-        tags
+        self.name_tag(b).into_iter().chain(self.tags.clone()).collect()
     }
+
+    fn name_tag(&self, b: &Builder) -> Tags {
+        [("Name".into(), format!("{}-{}", b.file.name, self.key).into())].into()
+    }
+}
+
+pub fn address(key: &Key) -> Address {
+    Address::from("nodeGroups").join(key)
 }
 
 pub fn add(b: &mut Builder, network: &Network, cluster: &Handle) {
     let hardware = image::all_hardware(b);
     for (key, spec) in &b.file.node_groups {
+        if spec.is_frozen() {
+            handover::add_frozen(b, key, spec, cluster);
+            continue;
+        }
         let at = KeyPath::from("nodeGroups").key(key);
         let subnets = network.choose(b, &at.key("subnets"), spec.subnets.as_ref());
-        let (address, tags) =
-            (Address::from("nodeGroups").join(key), b.tags_with(&at.key("tags"), &spec.tags));
+        let (address, tags) = (address(key), b.tags_with(&at.key("tags"), &spec.tags));
         let pool = Pool { key: key.as_str(), spec, at, address, subnets, tags, network, cluster };
         check_placement(b, &pool);
+        handover::retire_replaced(b, &pool);
         termination_handler::suggest(b, &pool);
         let role = role::add(b, &pool);
         let machine = template::add(b, &pool, &role, hardware);

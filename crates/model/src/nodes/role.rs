@@ -1,15 +1,17 @@
 //! The role that a group's nodes run as.
 
 use eksact_aws::Arn;
+use eksact_aws::compute::ScalingGroup;
+use eksact_aws::eks::AccessEntry;
 use eksact_aws::iam::{InstanceProfile, Role};
 use eksact_engine::{Address, Late, Ref};
-use eksact_spec::platform::NodeFamily;
+use eksact_spec::platform::{AuthenticationMode, NodeFamily};
 
 use super::Pool;
-use crate::Builder;
 use crate::builder::Identity;
 use crate::identity::access;
 use crate::identity::roles::{self, Wish};
+use crate::{Builder, adoption, cluster};
 
 pub struct NodeRole {
     pub identity: Identity,
@@ -26,10 +28,11 @@ pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
     let (family, suffix) =
         if spec.os().is_windows() { (NodeFamily::Windows, "-windows") } else { (NodeFamily::Linux, "") };
     let shared = format!("{}{suffix}", if spec.is_managed() { "nodes" } else { "self-managed-nodes" });
-    let (home, purpose) = match spec.role.is_none() && spec.iam_policies.is_empty() {
-        true => (Address::from("iam").join(&shared), shared),
-        false => (pool.address.join(shared), format!("{}-nodes", pool.key)),
-    };
+    let (home, purpose) =
+        match spec.role.is_none() && spec.iam_policies.is_empty() && spec.statements.is_empty() {
+            true => (Address::from("iam").join(&shared), shared),
+            false => (pool.address.join(shared), format!("{}-nodes", pool.key)),
+        };
     let (identity, name, entry) = match &spec.role {
         Some(given) => {
             let role = b.role(&pool.at.key("role"), given).unwrap_or_default();
@@ -37,7 +40,9 @@ pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
             (role.clone(), name, access::address_of(b, &role))
         }
         None => {
-            let wish = Wish::for_nodes(b, spec.os().is_windows()).with(b, &pool.at, &spec.iam_policies);
+            let wish = Wish::for_nodes(b, spec.os().is_windows())
+                .with(b, &pool.at, &spec.iam_policies)
+                .stating(b, &pool.at, &spec.statements, Vec::new());
             (roles::add(b, &home, &purpose, wish), Ref::<Role>::to(home.clone()).id(), home.join("access"))
         }
     };
@@ -45,9 +50,13 @@ pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
     if spec.is_managed() {
         return NodeRole { identity, profile: None, entry: None };
     }
-    let entry = access::admit_nodes(b, &pool.at.key("role"), pool.cluster, &entry, &identity, family)
-        .then_some(entry);
+    let is_admitted = !joins_by_aws_auth(b, pool, &entry)
+        && access::admit_nodes(b, &pool.at.key("role"), pool.cluster, &entry, &identity, family);
+    let entry = is_admitted.then_some(entry);
     let profile = spec.launch_template.is_none().then(|| {
+        if let Some(given) = &spec.instance_profile {
+            return Late::new(b.text(&pool.at.key("instanceProfile"), given));
+        }
         let address = home.join("profile");
         if b.graph.get::<InstanceProfile>(&address).is_none() {
             b.add(
@@ -62,4 +71,26 @@ pub fn add(b: &mut Builder, pool: &Pool) -> NodeRole {
         Ref::to(address).get(InstanceProfile::ARN)
     });
     NodeRole { identity, profile, entry }
+}
+
+/// An adopted group that has no access entry keeps to its row in aws-auth, for as long as EKS reads that.
+fn joins_by_aws_auth(b: &mut Builder, pool: &Pool, entry: &Address) -> bool {
+    let is_adopted = b
+        .inventory
+        .ours::<ScalingGroup>()
+        .any(|(at, _)| at.is_within(&pool.address) && b.inventory.adopted(at).is_some());
+    match cluster::mode(b.file) {
+        AuthenticationMode::Api => false,
+        AuthenticationMode::ApiAndConfigMap => {
+            is_adopted && b.inventory.get::<AccessEntry>(entry).is_none() && !adoption::covers(b, entry)
+        }
+        AuthenticationMode::ConfigMap => {
+            if !is_adopted && b.is_informed() {
+                let help =
+                    "set `cluster.authenticationMode: api-and-config-map`, which keeps aws-auth working";
+                b.fail_with(&pool.at, "a new self-managed group needs an access entry for its nodes", help);
+            }
+            true
+        }
+    }
 }

@@ -6,7 +6,7 @@ use eksact_aws::compute::{
     ASLEEP, CpuAlarm, GroupSettings, Hook, ManagedScalingGroup, ScalingGroup, ScalingPolicy, Schedule, Size,
 };
 use eksact_aws::eks::NodeGroup;
-use eksact_engine::{Address, Ref};
+use eksact_engine::{Address, Ref, marks};
 use eksact_spec::document::KeyPath;
 use eksact_spec::platform::{self, HookResult, LifecycleHook, Process, Transition};
 
@@ -61,7 +61,9 @@ pub fn sizing(b: &Builder, pool: &Pool, address: &Address, siblings: &[Address])
     else {
         // It takes its share of the nodes of the groups that it replaces.
         let is_going = |(other, is_managed): &(&Address, bool)| {
-            other.is_within(&pool.address) && (*is_managed != spec.is_managed() || !siblings.contains(other))
+            let is_former = *is_managed != spec.is_managed() || !siblings.contains(other);
+            (other.is_within(&pool.address) && is_former)
+                || spec.replaces.iter().any(|old| other.is_within(&super::address(old)))
         };
         let all = inventory
             .ours::<NodeGroup>()
@@ -82,8 +84,13 @@ pub fn sizing(b: &Builder, pool: &Pool, address: &Address, siblings: &[Address])
     Sizing { size, is_asleep, must_wake: is_empty && !is_asleep }
 }
 
-pub fn settings(b: &mut Builder, pool: &Pool) -> GroupSettings {
-    let (spec, at) = (pool.spec, &pool.at);
+/// Schedules and policies that were adopted keep their names.
+pub fn settings(b: &mut Builder, pool: &Pool, address: &Address) -> GroupSettings {
+    let (spec, at, inventory) = (pool.spec, &pool.at, b.inventory);
+    let live =
+        (inventory.get::<ScalingGroup>(address).map(|it| (&it.config.settings, &it.tags))).or(inventory
+            .get::<ManagedScalingGroup>(&overlay(address))
+            .map(|it| (&it.config.settings, &it.tags)));
     let mut settings = GroupSettings {
         target_groups: b.each(&at.key("targetGroups"), &spec.target_groups, Builder::target_group),
         hooks: spec
@@ -105,17 +112,32 @@ pub fn settings(b: &mut Builder, pool: &Pool) -> GroupSettings {
             ("eksact-wake", &sleep.until, Size { desired: wake_to(spec), ..bounds(spec) }),
         ];
         let schedule = |(name, cron, size): (&str, &eksact_spec::values::Cron, Size)| {
-            (name.to_owned(), Schedule { cron: cron.0.clone(), time_zone: time_zone.into(), size })
+            let adopted =
+                live.filter(|(live, _)| !live.schedules.contains_key(name)).and_then(|(live, tags)| {
+                    let is_ours = |name: &str, it: &Schedule| {
+                        marks::owns(tags, "schedules", name)
+                            || (!tags.contains_key(marks::PLATFORM) && it.cron == cron.0)
+                    };
+                    live.schedules
+                        .iter()
+                        .find(|(name, it)| is_ours(name, it) && (it.size.max == 0) == (size.max == 0))
+                });
+            (
+                adopted.map_or(name, |(name, _)| name).to_owned(),
+                Schedule { cron: cron.0.clone(), time_zone: time_zone.into(), size },
+            )
         };
         settings.schedules = actions.map(schedule).into();
     }
     if let Some(cpu) = &spec.scale_on_cpu {
         let (step, cooldown_seconds) =
             (i32::from(cpu.step.unwrap_or(1)), cpu.cooldown.map_or(300, |it| it.0));
-        let policy =
-            |name: &str, step| (name.to_owned(), ScalingPolicy { step, cooldown_seconds, arn: None });
-        settings.policies =
-            BTreeMap::from([policy(ScalingGroup::SCALE_OUT, step), policy(ScalingGroup::SCALE_IN, -step)]);
+        let policy = |step: i32| {
+            let found = live.and_then(|(live, tags)| live.cpu_policy(tags, step > 0));
+            let name = found.map_or(GroupSettings::policy_name(step > 0), |(name, _)| name);
+            (name.to_owned(), ScalingPolicy { step, cooldown_seconds, arn: None })
+        };
+        settings.policies = BTreeMap::from([policy(step), policy(-step)]);
     }
     settings
 }

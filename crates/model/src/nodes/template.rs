@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use eksact_aws::compute::{Disk, LaunchTemplate};
-use eksact_aws::eks::TemplateUse;
+use eksact_aws::compute::{Disk, LaunchTemplate, ScalingGroup};
+use eksact_aws::eks::{NodeGroup, TemplateUse};
 use eksact_aws::lookup::{Hardware, InstanceTypes, KeyPairs, Templates};
 use eksact_engine::Late;
 use eksact_spec::platform::{Os, TemplateVersion, VolumeType};
@@ -27,13 +27,14 @@ pub struct Machine {
 pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, catalogue: Option<&Catalogue>) -> Machine {
     let spec = pool.spec;
     match &spec.launch_template {
+        Some(_) if spec.has_no_template() => return without_template(b, pool, catalogue),
         Some(ScalarOr::Scalar(name)) => return given(b, pool, name, None, catalogue),
         Some(ScalarOr::Long(TemplateVersion { name, version })) => {
             return given(b, pool, name, *version, catalogue);
         }
         None => {}
     }
-    let (address, instance_types) = (pool.address.join("launchTemplate"), image::instance_types(spec));
+    let (address, mut instance_types) = (pool.address.join("launchTemplate"), image::instance_types(spec));
     let hardware = image::hardware(b, pool, &instance_types, catalogue);
     let image = image::choose(b, pool, &address, hardware);
     // EKS attaches its group only where a template lists none, so it is always listed.
@@ -58,7 +59,22 @@ pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, catalogue: Option<&Cat
         detailed_monitoring: spec.monitoring.unwrap_or(spec.needs_monitoring()),
         user_data: user_data::of(b, pool, has_image),
         node_tags: pool.node_tags(b),
+        inherited: None,
     };
+    let inherited =
+        b.inventory.get::<LaunchTemplate>(&address).and_then(|live| live.config.inherited.as_ref());
+    match inherited.and_then(|it| it.instance_type.as_ref()) {
+        Some(own) if instance_types == [own.clone()] && !lists_types(b, pool) => instance_types.clear(),
+        Some(own) if spec.is_managed() && b.is_informed() => {
+            let help = "add a new group that `replaces` this one";
+            b.fail_with(
+                pool.at.key("instanceTypes"),
+                format!("the adopted launch template names {own}, and EKS does not allow both"),
+                help,
+            );
+        }
+        _ => {}
+    }
     let added = b.graph.add(address, template, pool.tags.clone());
     let (version, revision) = (added.get(LaunchTemplate::VERSION), Some(added.get(LaunchTemplate::REVISION)));
     Machine {
@@ -67,6 +83,25 @@ pub fn add(b: &mut Builder, pool: &Pool, role: &NodeRole, catalogue: Option<&Cat
         hardware,
         has_image,
     }
+}
+
+/// Whether the live self-managed group overrides its template's type.
+fn lists_types(b: &Builder, pool: &Pool) -> bool {
+    b.inventory.get::<ScalingGroup>(&pool.address).is_some_and(|live| !live.config.instance_types.is_empty())
+}
+
+/// EKS cannot give a template to a group that was made without one.
+fn without_template(b: &mut Builder, pool: &Pool, catalogue: Option<&Catalogue>) -> Machine {
+    let is_live = b.inventory.ours::<NodeGroup>().any(|(at, _)| at.is_within(&pool.address));
+    if !is_live && b.is_informed() {
+        b.fail(
+            pool.at.key("launchTemplate"),
+            "`none` is for an adopted group; a new one needs a template for its safe defaults",
+        );
+    }
+    let instance_types = image::instance_types(pool.spec);
+    let hardware = image::hardware(b, pool, &instance_types, catalogue);
+    Machine { template: TemplateUse::default(), instance_types, hardware, has_image: false }
 }
 
 fn given(
@@ -112,7 +147,11 @@ fn given(
         b.fail(pool.at.key(key), "the launch template names its own image");
     }
     let hardware = image::hardware(b, pool, &instance_types, catalogue);
-    if own_type.is_some() && pool.spec.is_managed() {
+    // An adopted self-managed group that overrides no type is left so.
+    let is_unlisted = b.inventory.adopted(&pool.address).is_some()
+        && pool.spec.instance_types.is_none()
+        && !lists_types(b, pool);
+    if own_type.is_some() && (pool.spec.is_managed() || is_unlisted) {
         instance_types.clear();
     }
     let (id, version) = found.map_or((PLACEHOLDER, PLACEHOLDER), |it| (it.id.as_ref(), &it.version));

@@ -126,7 +126,7 @@ fn windows(b: &mut Builder, pool: &Pool, joins: bool, scripts: Vec<Text>) -> Use
             ("EKSClusterName", b.file.cluster_name().into()),
             ("APIServerEndpoint", pool.cluster.endpoint.clone()),
             ("Base64ClusterCA", pool.cluster.certificate_authority.clone()),
-            ("ServiceCIDR", Text::from(&pool.cluster.service_cidr)),
+            ("ServiceCIDR", pool.cluster.service_cidr.clone()),
         ];
         let start = Text::from(r#"& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1""#);
         lines.push(

@@ -77,6 +77,15 @@ pub enum Command {
         #[arg(long, value_parser = ["error", "passing"])]
         status: String,
     },
+    /// Tag a cluster as if a CloudFormation stack had made it, which no caller may do
+    Stack {
+        cluster: String,
+        #[arg(long, default_value = HOME_REGION)]
+        region: String,
+        /// The stack's name
+        #[arg(long)]
+        name: String,
+    },
     #[command(hide = true)]
     Serve,
 }
@@ -123,6 +132,9 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Insight { cluster, region, status } => {
             send(&running()?, Control::Insight { cluster, region, is_failing: status == "error" }).await
+        }
+        Command::Stack { cluster, region, name } => {
+            send(&running()?, Control::Stack { cluster, region, name }).await
         }
         Command::Serve => crate::daemon::serve(instance).await,
     }

@@ -123,6 +123,7 @@ async fn instance_nodes(
         endpoint: &plane.client.endpoint,
         authority: &plane.authority,
         service_cidr: cluster.service_cidr,
+        service_ipv6: cluster.service_ipv6.as_deref(),
         private_access: settings.private_access,
         public_cidrs: if settings.public_access { &settings.public_cidrs } else { &[] },
         has_cni: has_other_cni || plane.mirrors.daemon_sets.get("kube-system", "aws-node").is_some(),

@@ -48,6 +48,8 @@ async fn perform_within(estate: &mut Estate, request: &Request<'_>) -> AwsResult
         "UpdateClusterVersion" => cluster::update_version(estate, request).await,
         "AssociateEncryptionConfig" => estate.cluster.associate_encryption(request).await,
         "ListInsights" | "DescribeInsight" => cluster::insights(estate, request),
+        // None can be associated here.
+        "ListIdentityProviderConfigs" => Ok(json!({"identityProviderConfigs": []})),
         "ListUpdates" => {
             request.page_of_names("updateIds", history(estate, request)?.iter().map(|it| &it.id))
         }

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 /// `~` stands for `/clusters/{clusterName}`.
-const ROUTES: [(&str, &str, &str); 46] = [
+const ROUTES: [(&str, &str, &str); 47] = [
     ("CreateCluster", "POST", "/clusters"),
     ("ListClusters", "GET", "/clusters"),
     ("DescribeCluster", "GET", "/clusters/{name}"),
@@ -50,6 +50,7 @@ const ROUTES: [(&str, &str, &str); 46] = [
     ("ListFargateProfiles", "GET", "~/fargate-profiles"),
     ("DescribeFargateProfile", "GET", "~/fargate-profiles/{fargateProfileName}"),
     ("DeleteFargateProfile", "DELETE", "~/fargate-profiles/{fargateProfileName}"),
+    ("ListIdentityProviderConfigs", "GET", "~/identity-provider-configs"),
     ("ListInsights", "POST", "~/insights"),
     ("DescribeInsight", "GET", "~/insights/{id}"),
 ];

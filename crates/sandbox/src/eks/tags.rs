@@ -56,7 +56,26 @@ async fn edit(eks: &Eks, request: &Request<'_>) -> AwsResult<Value> {
         "UntagResource" => tags.retain(|key, _| !request.get("tagKeys").items("").contains(&json!(key))),
         _ => return Ok(json!({"tags": tags})),
     }
-    check(&tags)?;
+    // AWS's own tags are not the caller's to write, and do not count against the limit.
+    let is_aws =
+        |(key, value): &(String, String)| key.starts_with("aws:") && record.tags.get(key) == Some(value);
+    check(&tags.clone().into_iter().filter(|tag| !is_aws(tag)).collect())?;
     record.tags = tags;
     Ok(json!({}))
+}
+
+impl Eks {
+    /// Tags a cluster as CloudFormation tags what it makes.
+    pub async fn put_in_stack(&self, region: &str, cluster: &str, stack: String) -> AwsResult<()> {
+        let supervised = self.cluster(region, cluster)?;
+        supervised
+            .estate
+            .lock()
+            .await
+            .cluster
+            .record
+            .tags
+            .insert("aws:cloudformation:stack-name".into(), stack);
+        Ok(())
+    }
 }

@@ -24,6 +24,7 @@ pub enum Control {
     Nodes,
     Publish,
     Insight { cluster: String, region: String, is_failing: bool },
+    Stack { cluster: String, region: String, name: String },
     Maintain { cluster: String, region: String, duration: Duration },
 }
 
@@ -67,6 +68,7 @@ async fn obey(sandbox: &Sandbox, control: Control) -> AwsResult<Value> {
         Control::Insight { cluster, region, is_failing } => {
             eks.set_insight(&region, &cluster, is_failing).await?
         }
+        Control::Stack { cluster, region, name } => eks.put_in_stack(&region, &cluster, name).await?,
         Control::Maintain { cluster, region, duration } => {
             return Ok(json!(eks.start_maintenance(&region, &cluster, duration).await?));
         }

@@ -79,6 +79,7 @@ pub struct Image {
 pub enum System {
     #[default]
     Al2023,
+    Al2,
     Bottlerocket,
     Windows,
 }
@@ -91,7 +92,7 @@ impl Image {
     /// The disk that holds images and pods.
     pub fn data_device(&self) -> &'static str {
         match self.system {
-            System::Al2023 => "/dev/xvda",
+            System::Al2023 | System::Al2 => "/dev/xvda",
             System::Bottlerocket => "/dev/xvdb",
             System::Windows => "/dev/sda1",
         }

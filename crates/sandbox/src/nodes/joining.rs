@@ -18,6 +18,7 @@ pub struct ClusterFacts<'a> {
     pub endpoint: &'a str,
     pub authority: &'a str,
     pub service_cidr: Ipv4Net,
+    pub service_ipv6: Option<&'a str>,
     pub private_access: bool,
     /// Empty when the public endpoint is off.
     pub public_cidrs: &'a [Ipv4Net],
@@ -72,14 +73,21 @@ pub fn assess(machine: &Machine, cluster: &ClusterFacts, managed: Option<Managed
 
 fn check_target(bootstrap: &Bootstrap, system: System, cluster: &ClusterFacts) -> anyhow::Result<()> {
     ensure!(bootstrap.cluster == cluster.name, "its user data does not name this cluster");
+    // bootstrap.sh asks EKS for what it is not told.
+    if system == System::Al2 && bootstrap.endpoint.is_empty() {
+        return Ok(());
+    }
     ensure!(bootstrap.endpoint == cluster.endpoint, "its user data lacks the cluster's endpoint");
     ensure!(
         bootstrap.authority == cluster.authority,
         "its user data lacks the cluster's certificate authority"
     );
     let optional = system != System::Al2023 && bootstrap.service_cidr.is_empty();
-    let right_cidr = optional || bootstrap.service_cidr == cluster.service_cidr.to_string();
-    ensure!(right_cidr, "its user data lacks the cluster's service CIDR, {}", cluster.service_cidr);
+    let cidr = cluster.service_ipv6.map_or(cluster.service_cidr.to_string(), str::to_owned);
+    ensure!(
+        optional || bootstrap.service_cidr == cidr,
+        "its user data lacks the cluster's service CIDR, {cidr}"
+    );
     // A node-local DNS cache listens outside the service range, on a link-local address.
     let right_dns = match bootstrap.dns_address.parse::<std::net::Ipv4Addr>() {
         Ok(address) => address.is_link_local() || Some(address) == cluster.service_cidr.hosts().nth(9),
@@ -170,6 +178,7 @@ mod tests {
             endpoint: "",
             authority: "",
             service_cidr: Ipv4Net::default(),
+            service_ipv6: None,
             private_access: true,
             public_cidrs: &[],
             has_cni: true,

@@ -47,6 +47,7 @@ pub fn parse(image: &Image, encoded: &str) -> anyhow::Result<Bootstrap> {
         // A script is cloud-init's business, and nodeadm finds nothing in it.
         System::Al2023 if text.trim().is_empty() || text.starts_with('#') => {}
         System::Al2023 => bootstrap.read_node_config(&text)?,
+        System::Al2 => bootstrap.read_script(&text)?,
         System::Bottlerocket => bootstrap.read_toml(&text)?,
         System::Windows => bootstrap.read_powershell(&text)?,
     }
@@ -61,7 +62,7 @@ pub fn check_extras(image: &Image, encoded: &str) -> anyhow::Result<()> {
     let text = decode(encoded)?;
     match image.system {
         _ if text.is_empty() => {}
-        System::Al2023 => {
+        System::Al2023 | System::Al2 => {
             ensure!(mime_parts(&text).is_ok(), "User data was not in the MIME multipart format.")
         }
         System::Bottlerocket => {
@@ -184,6 +185,29 @@ impl Bootstrap {
         let known = ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect);
         ensure!(known, "the taint {key} has the unknown effect {effect}");
         self.taints.push(Taint { key: key.to_owned(), value: value.to_owned(), effect: effect.to_owned() });
+        Ok(())
+    }
+
+    /// Reads the call of Amazon Linux 2's bootstrap.sh. Each of its options takes one value.
+    fn read_script(&mut self, text: &str) -> anyhow::Result<()> {
+        let text = text.replace("\\\n", " ");
+        let Some((_, call)) = text.lines().find_map(|line| line.split_once("/etc/eks/bootstrap.sh")) else {
+            return Ok(());
+        };
+        // Every second piece stands between quotes.
+        let mut words = call.split(['\'', '"']).enumerate().flat_map(|(place, piece)| {
+            if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() }
+        });
+        while let Some(word) = words.next() {
+            let value = if word.starts_with("--") { words.next().unwrap_or_default() } else { word };
+            match word {
+                "--apiserver-endpoint" => self.endpoint = value.into(),
+                "--b64-cluster-ca" => self.authority = value.into(),
+                "--kubelet-extra-args" => self.read_kubelet_flags(value)?,
+                _ if !word.starts_with("--") => self.cluster = value.into(),
+                _ => {}
+            }
+        }
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 //! the `extends` chain. [`Document::decode`] does the rest, guided by the type's JSON schema, since
 //! only the type can tell a block from a free-form map. `docs/file.md` describes the syntax.
 
+mod compose;
 mod decode;
 mod deserializer;
 mod files;
@@ -37,15 +38,18 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+pub use compose::{compose, literal, parse_foreign};
 pub use files::{LocalPath, TextFile, YamlDocuments, YamlFile};
 use include::Includer;
 use parse::Reader;
 pub use problem::{KeyPath, Problem};
+use report::Diagnostic;
 pub use report::Report;
 use resolve::Scope;
 use scalar::Piece;
 pub use schema::schema;
 use shape::Shape;
+pub use source::read_text;
 pub use suggest::closest;
 pub use text::{Data, Part, Text};
 use tree::Node;
@@ -75,10 +79,8 @@ impl Document {
     /// Fails only when there is no tree to check: an unreadable file, bad syntax, a limit.
     pub fn load(path: &Path, options: &Options) -> Result<Document, Report> {
         let mut reader = Reader::default();
-        let merged = layers::read_chain(&mut reader, path).and_then(|mut layers| {
-            let vars = vars::collect(&mut reader, &mut layers, options)?;
-            resolve::merge_resolved(&mut reader, layers, vars, &options.env)
-        });
+        let merged =
+            layers::read_chain(&mut reader, path).and_then(|layers| merge(&mut reader, layers, options));
         match merged {
             Ok((root, scope)) => Ok(Document { reader, scope, root, withheld: Vec::new() }),
             Err(fatal) => {
@@ -90,12 +92,33 @@ impl Document {
 
     /// Works in `defaults`, `enabled`, `null` and named files, and builds the value or reports every error.
     pub fn decode<T: DeserializeOwned + JsonSchema>(&mut self) -> Result<T, Report> {
+        self.build().map_err(|diagnostics| Report::new(&self.reader.sources, diagnostics))
+    }
+
+    /// Loads and decodes `text`, and tells of errors by their keys.
+    pub fn examine<T: DeserializeOwned + JsonSchema>(
+        text: &str,
+        options: &Options,
+    ) -> Result<(Document, T), Vec<Problem>> {
+        let mut reader = Reader::default();
+        let written = reader.yaml(source::Source::new("the new file".into(), text));
+        let written = written.map_err(|fatal| vec![Problem::of(fatal, &Node::default())])?;
+        let (root, scope) = merge(&mut reader, vec![written.clone()], options)
+            .map_err(|fatal| vec![Problem::of(fatal, &written)])?;
+        let mut document = Document { reader, scope, root, withheld: Vec::new() };
+        let value = document
+            .build()
+            .map_err(|all| Vec::from_iter(all.into_iter().map(|it| Problem::of(it, &written))))?;
+        Ok((document, value))
+    }
+
+    fn build<T: DeserializeOwned + JsonSchema>(&mut self) -> Result<T, Vec<Diagnostic>> {
         let schema = schema::strict::<T>();
         let shape = Shape::of(&schema);
         let Self { reader, scope, root, .. } = self;
         let mut diagnostics = Vec::new();
         let mut samples = layers::apply_defaults(root, &shape, reader.budget, &mut diagnostics)
-            .map_err(|fatal| Report::new(&reader.sources, vec![fatal]))?;
+            .map_err(|fatal| vec![fatal])?;
 
         let mut files = Includer::new(reader, scope);
         settle::settle(root, &shape, &mut files, &mut diagnostics);
@@ -104,7 +127,7 @@ impl Document {
         decode::check_partial::<T>(&samples, &shape, &mut diagnostics);
 
         diagnostics.append(&mut reader.diagnostics);
-        value.filter(|_| diagnostics.is_empty()).ok_or_else(|| Report::new(&reader.sources, diagnostics))
+        value.filter(|_| diagnostics.is_empty()).ok_or(diagnostics)
     }
 
     /// Finds the file and line of each problem.
@@ -142,6 +165,11 @@ impl Document {
     pub fn secrets(&self) -> Vec<String> {
         secrets::within(&self.root)
     }
+}
+
+fn merge(reader: &mut Reader, mut layers: Vec<Node>, options: &Options) -> Result<(Node, Scope), Diagnostic> {
+    let vars = vars::collect(reader, &mut layers, options)?;
+    resolve::merge_resolved(reader, layers, vars, &options.env)
 }
 
 impl fmt::Debug for Document {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::report::Diagnostic;
 use super::secrets::mask;
-use super::tree::Node;
+use super::tree::{Node, Span};
 
 /// The way to a value, such as `access[2].role`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -91,6 +91,35 @@ impl Problem {
     /// Points at the key and not at its value.
     pub fn on_key(self) -> Problem {
         Problem { on_key: true, ..self }
+    }
+
+    /// `diagnostic`, at the key of `root` that it points to.
+    pub(super) fn of(Diagnostic { span, message, help, .. }: Diagnostic, root: &Node) -> Problem {
+        fn find(node: &Node, span: Span, at: &KeyPath) -> Option<KeyPath> {
+            let in_list =
+                node.items().iter().enumerate().find_map(|(index, item)| find(item, span, &at.index(index)));
+            let mut in_map = node.entries().filter_map(|(key, entry)| {
+                find(&entry.value, span, &at.key(key))
+                    .or_else(|| (entry.key.span == span).then(|| at.key(key)))
+            });
+            in_list.or_else(|| in_map.next()).or_else(|| (node.span == span).then(|| at.clone()))
+        }
+        let at = span.and_then(|span| find(root, span, &KeyPath::root()));
+        Problem { help, ..Problem::new(at.unwrap_or_default(), message) }
+    }
+
+    /// The keys and positions that lead to it.
+    pub fn place(&self) -> Vec<String> {
+        let spell = |step: &Step| match step {
+            Step::Key(key) => key.to_string(),
+            Step::Index(index) => index.to_string(),
+        };
+        self.at.0.iter().map(spell).collect()
+    }
+
+    /// The message and the help, in one line.
+    pub fn explanation(&self) -> String {
+        self.help.iter().fold(self.message.clone(), |message, help| format!("{message}: {help}"))
     }
 
     pub(super) fn locate(&self, root: &Node, secrets: &[String]) -> Diagnostic {

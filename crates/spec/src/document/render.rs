@@ -61,7 +61,7 @@ fn inline(scalar: &Scalar) -> String {
 }
 
 /// Whether unquoted `text` is the same string to every YAML reader, those of version 1.1 too.
-fn reads_as_text(text: &str) -> bool {
+pub fn reads_as_text(text: &str) -> bool {
     let is_old_boolean =
         ["y", "n", "yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word));
     (text.starts_with(|c: char| c.is_alphabetic() || "/$".contains(c)) || text.contains('/'))
@@ -73,7 +73,7 @@ fn reads_as_text(text: &str) -> bool {
         && !is_old_boolean
 }
 
-fn literal_block(text: &str, margin: &str) -> Option<String> {
+pub fn literal_block(text: &str, margin: &str) -> Option<String> {
     let (header, body) = text.strip_suffix('\n').map_or(("|-", text), |body| ("|", body));
     let fits = text.contains('\n')
         && !body.is_empty()
@@ -84,7 +84,7 @@ fn literal_block(text: &str, margin: &str) -> Option<String> {
     fits.then(|| [header].into_iter().chain(lines).collect())
 }
 
-fn double_quoted(text: &str) -> String {
+pub fn double_quoted(text: &str) -> String {
     let mut out = String::from('"');
     for c in text.chars() {
         match c {

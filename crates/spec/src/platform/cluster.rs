@@ -11,7 +11,7 @@ blocks! {
         pub endpoint: Option<Endpoint>,
         /// Where the control plane's network interfaces are, in the forms of `nodeGroups.*.subnets`, or `all`. Default: private, or public if there are none.
         pub subnets: Option<SubnetChoice>,
-        /// It can move only towards api. Default: api.
+        /// It can move only towards api. config-map is for an adopted cluster that has no access entries yet. Default: api.
         pub authentication_mode: Option<AuthenticationMode>,
         /// Sends the control plane's logs to CloudWatch. Removing this deletes them.
         pub logs: Option<Logs>,
@@ -19,6 +19,12 @@ blocks! {
         pub encryption: Option<Encryption>,
         /// The private range, from /12 to /24, that Services take addresses from. It cannot change. Default: 172.20.0.0/16, or 10.100.0.0/16 if the VPC overlaps that.
         pub service_cidr: Option<Cidr>,
+        /// The addresses of pods and Services. It cannot change. Default: ipv4.
+        pub ip_family: Option<IpFamily>,
+        /// Lets Application Recovery Controller move traffic away from an impaired zone. Default: false.
+        pub zonal_shift: Option<bool>,
+        /// Capacity that is set aside for the control plane, and billed by the hour. Default: standard.
+        pub scaling_tier: Option<ScalingTier>,
         /// Makes AWS, and `eksact destroy`, refuse to delete the cluster. Default: false.
         pub deletion_protection: Option<bool>,
         /// What happens when standard support ends: extended costs more, and standard lets AWS upgrade the control plane. Default: extended.
@@ -83,6 +89,23 @@ choices! {
     pub enum AuthenticationMode {
         Api,
         ApiAndConfigMap,
+        ConfigMap,
+    }
+
+    pub enum IpFamily {
+        Ipv4,
+        Ipv6,
+    }
+
+    pub enum ScalingTier {
+        Standard,
+        TierXl,
+        #[serde(rename = "tier-2xl")]
+        Tier2xl,
+        #[serde(rename = "tier-4xl")]
+        Tier4xl,
+        #[serde(rename = "tier-8xl")]
+        Tier8xl,
     }
 
     pub enum UpgradePolicy {

@@ -43,7 +43,7 @@ pub use workloads::*;
 
 use crate::document::Text;
 use crate::values::{
-    AccountId, AddonName, DnsLabel, IamPath, Key, PlatformName, Region, Seconds, TagKey, Version,
+    AccountId, AddonName, DnsLabel, IamPath, Key, PlatformName, Region, ScalarOr, Seconds, TagKey, Version,
 };
 
 pub type Tags = BTreeMap<TagKey, Text>;
@@ -115,6 +115,17 @@ blocks! {
         /// Helm releases.
         #[serde(default)]
         pub charts: BTreeMap<DnsLabel, Chart>,
+        /// Resources that somebody else made, for `apply --adopt` to take over: each one's address as a plan shows it, and its id. One with the name that the file gives it needs no line.
+        #[serde(default)]
+        pub adopted: BTreeMap<String, ScalarOr<String, Adopted>>,
+    }
+
+    pub struct Adopted {
+        /// Its id, or for a role, a group or an alarm its name.
+        pub id: String,
+        /// Fields, as a plan names them, that stay as they are whatever the file says. `tags.KEY` is one tag.
+        #[serde(default)]
+        pub keep: Vec<String>,
     }
 
     #[derive(Default)]
@@ -151,6 +162,21 @@ impl PlatformFile {
 
     pub fn owns_network(&self) -> bool {
         self.owns_cluster() && self.network.existing.is_none()
+    }
+
+    pub fn is_ipv6(&self) -> bool {
+        self.cluster.ip_family == Some(IpFamily::Ipv6)
+    }
+
+    /// Whether the platform's own VPC has IPv6 ranges.
+    pub fn is_dual_stack(&self) -> bool {
+        self.owns_network() && self.network.ipv6.unwrap_or(self.is_ipv6())
+    }
+
+    /// The key of the group that takes this one's place.
+    pub fn successor_of(&self, key: &str) -> Option<&Key> {
+        let is_it = |group: &NodeGroup| group.replaces.iter().any(|old| old.as_str() == key);
+        self.node_groups.iter().find(|(_, group)| is_it(group)).map(|(key, _)| key)
     }
 
     pub fn has_windows_nodes(&self) -> bool {

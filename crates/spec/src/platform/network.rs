@@ -24,6 +24,8 @@ blocks! {
         pub private_subnets: Option<Vec<SubnetRange>>,
         /// How private subnets reach the internet. Default: single.
         pub nat: Option<Nat>,
+        /// Gives the VPC and its subnets IPv6 ranges from Amazon, with routes out. It cannot be turned off. Default: true if the cluster's `ipFamily` is ipv6.
+        pub ipv6: Option<bool>,
         /// Tags for subnets, beside the load balancer tags.
         pub subnet_tags: Option<SubnetTags>,
         /// VPC endpoints, by service: `s3`, `ecr.api` and so on. Default: none; with `nat: none`, those that private nodes need.

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{SubnetChoice, Tags, Via};
+use super::{Statement, SubnetChoice, Tags, Via};
 use crate::document::{Data, Text};
 use crate::values::{
     Cron, ImageId, InstanceType, Key, LabelKey, LabelValue, ParameterName, Price, ScalarOr, Seconds, Taint,
@@ -10,6 +10,7 @@ use crate::values::{
 pub type Size = ScalarOr<u16, Bounds>;
 
 blocks! {
+    #[derive(Default)]
     pub struct NodeGroup {
         /// `false` makes a plain Auto Scaling group. Default: true.
         pub managed: Option<bool>,
@@ -54,7 +55,7 @@ blocks! {
         pub scripts: Vec<Text>,
         /// Your own user data, in place of all that eksact would write.
         pub user_data: Option<Text>,
-        /// A launch template of yours, by name or id, in place of the one that eksact would make.
+        /// A launch template of yours, by name or id, in place of the one that eksact would make. `none` is for an adopted managed group that has no template.
         pub launch_template: Option<ScalarOr<String, TemplateVersion>>,
         /// Tags for the group, its instances and their volumes.
         #[serde(default)]
@@ -64,6 +65,11 @@ blocks! {
         /// More policies, by name or ARN. They give the group a role of its own.
         #[serde(default)]
         pub iam_policies: Vec<Text>,
+        /// The statements of an inline policy. They give the group a role of its own.
+        #[serde(default)]
+        pub statements: Vec<Statement>,
+        /// An instance profile of yours, by name or ARN, that holds `role`. Self-managed only. Default: one that eksact makes.
+        pub instance_profile: Option<Text>,
         /// More security groups: keys of `securityGroups`, names or ids.
         #[serde(default)]
         pub security_groups: Vec<Text>,
@@ -91,6 +97,13 @@ blocks! {
         pub surge: Option<u8>,
         /// How long eksact waits for pods to leave nodes that it replaces or removes. When EKS updates a managed group, it waits 15m. Default: 15m.
         pub drain_timeout: Option<Seconds>,
+        /// Lets EKS replace nodes that stay unhealthy. Managed only. Default: false.
+        pub node_repair: Option<bool>,
+        /// For an adopted group that the file cannot describe: eksact owns it, and never changes or upgrades it. It takes no other key but `managed`. Default: false.
+        pub frozen: Option<bool>,
+        /// The keys of groups whose place this one takes. It starts at their size, and then they are drained and deleted.
+        #[serde(default)]
+        pub replaces: Vec<Key>,
         /// The key that this entry had. Nothing is replaced, and the line can go once it is applied.
         pub renamed_from: Option<Key>,
     }
@@ -271,6 +284,14 @@ choices! {
 impl NodeGroup {
     pub fn is_managed(&self) -> bool {
         self.managed.unwrap_or(true)
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.frozen == Some(true)
+    }
+
+    pub fn has_no_template(&self) -> bool {
+        matches!(&self.launch_template, Some(ScalarOr::Scalar(name)) if name == "none")
     }
 
     pub fn os(&self) -> Os {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::support::{Rig, Running, each, eventually, text};
 
 /// Runs `replicas` pods named after `pool` on its nodes, of which `may_go` can be disrupted at once.
-fn deploy(rig: &Rig, pool: &str, replicas: u8, may_go: u8) {
+pub fn deploy(rig: &Rig, pool: &str, replicas: u8, may_go: u8) {
     let (metadata, selector) = (json!({"name": pool}), json!({"matchLabels": {"app": pool}}));
     let pod = json!({"nodeSelector": {"pool": pool}, "containers": [{"name": "app", "image": "example.invalid/app"}]});
     let template = json!({"metadata": {"labels": {"app": pool}}, "spec": pod});
@@ -43,10 +43,10 @@ fn has_condition(object: &Value, sort: &str) -> bool {
 }
 
 /// Every state that objects of one resource pass through.
-struct Watch(Running);
+pub struct Watch(Running);
 
 impl Watch {
-    fn start(rig: &Rig, resource: &str) -> Self {
+    pub fn start(rig: &Rig, resource: &str) -> Self {
         let mut kubectl = rig.command(Path::new(&rig.env["EKSACT_TOOLS"]).join("kubectl"));
         let mut running = Running::start(kubectl.args(["get", resource, "--watch", "--output", "json"]));
         running.await_output("resourceVersion");
@@ -54,7 +54,7 @@ impl Watch {
     }
 
     /// In the order in which they happened.
-    fn finish(self) -> Vec<Value> {
+    pub fn finish(self) -> Vec<Value> {
         self.0.signal(Signal::TERM);
         serde_json::Deserializer::from_str(&self.0.finish().stdout)
             .into_iter()

@@ -37,8 +37,14 @@ fn covers(row: &Row, path: &str) -> bool {
 fn every_key_is_set_changed_and_removed_by_some_test() {
     let rows = Vec::from_iter(TABLES.iter().flat_map(|name| Table::load(name).rows));
     let keys = eksact_spec::keys();
-    let by_name =
-        [effects::KEYS, &crate::renaming::KEYS, &crate::charts::KEYS, &crate::contents::KEYS].concat();
+    let by_name = [
+        effects::KEYS,
+        &crate::renaming::KEYS,
+        &crate::charts::KEYS,
+        &crate::contents::KEYS,
+        &crate::import::KEYS,
+    ]
+    .concat();
     let is_covered = |path: &str| by_name.contains(&path) || rows.iter().any(|row| covers(row, path));
     // A block is covered by the keys in it.
     let untested = keys.iter().filter(|key| !key.is_block && !is_covered(&key.path));

@@ -33,6 +33,7 @@ tables!(
     fargate,
     groups,
     identities,
+    ipv6,
     machines,
     network,
     problems,

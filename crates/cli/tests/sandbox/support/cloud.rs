@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 use super::poll;
 
 /// Service, operation and the key of the list in its reply, for every sort of thing that eksact or EKS makes.
-const LISTINGS: [(&str, &str, &str); 26] = [
+const LISTINGS: [(&str, &str, &str); 27] = [
     ("ec2", "describe_vpcs", "Vpcs"),
     ("ec2", "describe_subnets", "Subnets"),
     ("ec2", "describe_internet_gateways", "InternetGateways"),
+    ("ec2", "describe_egress_only_internet_gateways", "EgressOnlyInternetGateways"),
     ("ec2", "describe_addresses", "Addresses"),
     ("ec2", "describe_nat_gateways", "NatGateways"),
     ("ec2", "describe_route_tables", "RouteTables"),

@@ -6,6 +6,7 @@ timeouts: {controllers: 20s}
 
 network:
   zones: 2
+  ipv6: true
   publicSubnets: [10.0.200.0/24]
   endpoints: [s3]
 

@@ -57,7 +57,9 @@ impl Request {
             .or_else(|| line.split_once("/operation/").map(|(_, operation)| operation))
             .or_else(|| body.strip_prefix("Action=")?.split('&').next());
         let is_read = match named {
-            Some(operation) => ["Describe", "Get", "List", "Simulate"].iter().any(|verb| operation.starts_with(verb)),
+            Some(operation) => {
+                ["Describe", "Get", "List", "Simulate"].iter().any(|verb| operation.starts_with(verb))
+            }
             None => line.starts_with("GET ") || line.ends_with("/insights"),
         };
         let mut call = Call { operation: named.unwrap_or(line).to_owned(), parameters: String::new() };

@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 
 from account import kms
+from account.autoscaling import launch_configurations
 from account.autoscaling.model import Group, groups, invalid, named, resized
 from account.core.calls import Call, handles
 from account.core.errors import AwsError
@@ -21,8 +22,10 @@ def serving(group: Group) -> list[Json]:
     return [item for item in group.members.values() if not item["LifecycleState"].startswith("Terminating")]
 
 
-def launch_requests(settings: Json, subnet_id: str) -> list[Json]:
+def launch_requests(region: str, settings: Json, subnet_id: str) -> list[Json]:
     """One RunInstances request for each instance type that the group may use, the preferred first."""
+    if name := settings.get("LaunchConfigurationName"):
+        return [launch_configurations.launch_request(region, name, subnet_id)]
     mixed = settings.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
     template = settings.get("LaunchTemplate") or mixed["LaunchTemplateSpecification"]
     return [
@@ -63,7 +66,7 @@ def check_disk_keys(call: Call, group: Group, prepared: instances.Launch) -> Non
 def launch(call: Call, group: Group) -> None:
     used = [member["SubnetId"] for member in serving(group)]
     subnet_id = min(group.settings["VPCZoneIdentifier"].split(","), key=used.count)
-    request, spot = launch_requests(group.settings, subnet_id)[0], needs_spot(group)
+    request, spot = launch_requests(call.region, group.settings, subnet_id)[0], needs_spot(group)
     if spot:
         request["InstanceMarketOptions"] = {"MarketType": "spot"}
     service = Call("ec2", call.region, "RunInstances", {})
@@ -72,15 +75,16 @@ def launch(call: Call, group: Group) -> None:
     propagated = {key: tag["Value"] for key, tag in group.tags.items() if tag["PropagateAtLaunch"]}
     prepared.tags["instance"] |= {**propagated, "aws:autoscaling:groupName": group.name}
     instance = instances.start(service, prepared)
-    version = launch_templates.resolve(call, request["LaunchTemplate"])
+    source = pick(group.settings, "LaunchConfigurationName")
+    if not source:
+        version = launch_templates.resolve(call, request["LaunchTemplate"])
+        number = str(version["VersionNumber"])
+        source = {"LaunchTemplate": {**pick(version, *launch_templates.NAMING), "Version": number}}
     member = group.members[instance["InstanceId"]] = {
         **pick(instance, "InstanceId", "InstanceType", "SubnetId"),
         "AvailabilityZone": prepared.subnet["AvailabilityZone"],
         "HealthStatus": "Healthy",
-        "LaunchTemplate": {
-            **pick(version, *launch_templates.NAMING),
-            "Version": str(version["VersionNumber"]),
-        },
+        **source,
         "ProtectedFromScaleIn": group.settings["NewInstancesProtectedFromScaleIn"],
         "Spot": spot,
     }

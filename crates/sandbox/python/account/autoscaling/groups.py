@@ -44,7 +44,8 @@ SETTINGS = (
         *DEFAULTS,
     ),
 )
-CHANGEABLE = {"DesiredCapacity", "LaunchTemplate", "MaxSize", "MinSize", "MixedInstancesPolicy", *SETTINGS}
+SOURCES = {"LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy"}
+CHANGEABLE = {"DesiredCapacity", "MaxSize", "MinSize", *SOURCES, *SETTINGS}
 PROCESSES = {
     *("AddToLoadBalancer", "AlarmNotification", "AZRebalance", "HealthCheck", "InstanceRefresh", "Launch"),
     *("ReplaceUnhealthy", "ScheduledActions", "Terminate"),
@@ -65,7 +66,7 @@ def configured(call: Call, current: Json) -> Json:
     """A group's settings after a request, checked by a trial launch as AWS checks them."""
     params = copy.deepcopy(call.params)
     settings = current | pick(params, *SETTINGS) | resized(current, params)
-    if "LaunchTemplate" in params and "MixedInstancesPolicy" in params:
+    if len(params.keys() & SOURCES) > 1:
         raise invalid(
             "Valid requests must contain either LaunchTemplate or MixedInstancesPolicy, but not both."
         )
@@ -76,18 +77,16 @@ def configured(call: Call, current: Json) -> Json:
             del settings[name]
     if current.keys() & {"Status"}:
         raise invalid(f"AutoScalingGroup {current['AutoScalingGroupName']} is pending delete.")
-    if "CreatedTime" in current and not params.keys() & {
-        "LaunchTemplate",
-        "MixedInstancesPolicy",
-        "VPCZoneIdentifier",
-    }:
+    if "CreatedTime" in current and not params.keys() & {*SOURCES, "VPCZoneIdentifier"}:
         return settings
+    if params.keys() & SOURCES:
+        settings = {name: value for name, value in settings.items() if name not in SOURCES}
     try:
-        if "LaunchTemplate" in params:
-            settings.pop("MixedInstancesPolicy", None)
+        if "LaunchConfigurationName" in params:
+            settings["LaunchConfigurationName"] = params["LaunchConfigurationName"]
+        elif "LaunchTemplate" in params:
             settings["LaunchTemplate"] = template_reference(call, params["LaunchTemplate"])
         elif "MixedInstancesPolicy" in params:
-            settings.pop("LaunchTemplate", None)
             previous = current.get("MixedInstancesPolicy", {})
             settings["MixedInstancesPolicy"] = mixed_policy(call, previous, params["MixedInstancesPolicy"])
         elif "CreatedTime" not in current:
@@ -148,7 +147,7 @@ def try_launch(call: Call, settings: Json) -> None:
         raise invalid("The subnets must belong to the same VPC.")
     settings["VPCZoneIdentifier"] = ",".join(subnet["SubnetId"] for subnet in subnets)
     settings["AvailabilityZones"] = sorted({subnet["AvailabilityZone"] for subnet in subnets})
-    for request in capacity.launch_requests(settings, subnets[0]["SubnetId"]):
+    for request in capacity.launch_requests(call.region, settings, subnets[0]["SubnetId"]):
         launch = instances.prepare(Call("ec2", call.region, "RunInstances", {}), request)
         if "MixedInstancesPolicy" in settings and "InstanceMarketOptions" in launch.data:
             raise invalid(

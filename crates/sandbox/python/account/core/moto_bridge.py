@@ -45,7 +45,7 @@ del moto.core.responses.PaginatedResult.execute_result
 AFFECTED = {
     "Route": ("RouteTables",),
     "SecurityGroup": ("SecurityGroups",),
-    "InternetGateway": ("InternetGateways", "RouteTables"),
+    "InternetGateway": ("EgressOnlyInternetGateways", "InternetGateways", "RouteTables"),
     "Subnet": ("Subnets",),
     "Instances": ("Addresses", "Instances", "NetworkInterfaces", "Volumes"),
     "NetworkInterface": ("Addresses", "Instances", "NetworkInterfaces"),

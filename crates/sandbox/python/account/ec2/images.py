@@ -14,9 +14,10 @@ from account.ec2.inventory import IMAGE, lists
 from account.ec2.resources import described
 
 FIRST_RELEASE = date(2026, 12, 1)
-OWNERS = {"al2023": "602401143452", "bottlerocket": "651937483462", "windows": "801119661308"}
+OWNERS = {"al2": "602401143452", "al2023": "602401143452", "bottlerocket": "651937483462", "windows": "801119661308"}
 # Each system's disks, the root first, in GiB.
 DISKS = {
+    "al2": {"/dev/xvda": 20},
     "al2023": {"/dev/xvda": 20},
     "bottlerocket": {"/dev/xvda": 2, "/dev/xvdb": 20},
     "windows": {"/dev/sda1": 50},
@@ -114,6 +115,12 @@ def variants(version: str, release: int) -> Iterator[Image]:
             yield Image(
                 name, "bottlerocket", arch, ami_type, version, number, folder, {"image_version": number}, day
             )
+    # EKS published its last Amazon Linux 2 images for 1.32.
+    if version <= "1.32":
+        name, number = f"amazon-eks-node-{version}-v{day:%Y%m%d}", f"{version}.{release}-{day:%Y%m%d}"
+        folder = f"eks/optimized-ami/{version}/amazon-linux-2/recommended"
+        leaves = {"image_name": name, "release_version": number}
+        yield Image(name, "al2", "x86_64", "AL2_x86_64", version, number, folder, leaves, day)
     for year in (2019, 2022, 2025) if version >= "1.35" else (2019, 2022):
         for edition in ("Core", "Full"):
             family = f"Windows_Server-{year}-English-{edition}-EKS_Optimized-{version}"

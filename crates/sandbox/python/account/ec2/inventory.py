@@ -30,6 +30,7 @@ def regular(prefix: str, noun: str, missing_code: str | None = None) -> Kind:
 
 
 ADDRESS = Kind("eipalloc", "elastic-ip", "Addresses", "AllocationId", "InvalidAllocationID.NotFound")
+EGRESS_GATEWAY = regular("eigw", "EgressOnlyInternetGateway", "InvalidGatewayID.NotFound")
 ENDPOINT = regular("vpce", "VpcEndpoint", "InvalidVpcEndpointId.NotFound")
 GATEWAY = regular("igw", "InternetGateway")
 GROUP = Kind("sg", "security-group", "SecurityGroups", "GroupId", "InvalidGroup.NotFound")

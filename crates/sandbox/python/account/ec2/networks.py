@@ -8,6 +8,7 @@ from account.core.errors import AwsError
 from account.core.world import Json
 from account.ec2.inventory import (
     ADDRESS,
+    EGRESS_GATEWAY,
     ENDPOINT,
     GATEWAY,
     GROUP,
@@ -15,6 +16,7 @@ from account.ec2.inventory import (
     ROUTE_TABLE,
     SUBNET,
     VPC,
+    Kind,
     everything,
     find,
     from_moto,
@@ -57,7 +59,8 @@ def modify_one_attribute(call: Call) -> Json:
 def delete_vpc(call: Call) -> Json:
     vpc_id = call.params["VpcId"]
     groups = [group for group in where(call, GROUP, VpcId=vpc_id) if group["GroupName"] != "default"]
-    if groups or gateway_of(call, vpc_id) or where(call, ENDPOINT, VpcId=vpc_id):
+    gateways = gateway_of(call, vpc_id) or gateway_of(call, vpc_id, EGRESS_GATEWAY)
+    if groups or gateways or where(call, ENDPOINT, VpcId=vpc_id):
         raise still_needed(VPC, vpc_id)
     call.forward()
     acls = moto_bridge.backend("ec2", call.region).network_acls
@@ -88,10 +91,10 @@ def delete_subnet(call: Call) -> Json:
     return call.forward()
 
 
-def gateway_of(call: Call, vpc_id: str) -> str | None:
-    for gateway in everything(call, GATEWAY):
+def gateway_of(call: Call, vpc_id: str, kind: Kind = GATEWAY) -> str | None:
+    for gateway in everything(call, kind):
         if any(attachment["VpcId"] == vpc_id for attachment in gateway.get("Attachments", [])):
-            return str(gateway["InternetGatewayId"])
+            return str(gateway[kind.id_key])
     return None
 
 

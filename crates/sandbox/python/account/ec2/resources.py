@@ -13,6 +13,7 @@ from account.ec2.inventory import KINDS, Kind, everything, find, kind_of, tags_o
 CREATES = {
     "AllocateAddress": (inventory.ADDRESS, None),
     "CopyImage": (inventory.IMAGE, None),
+    "CreateEgressOnlyInternetGateway": (inventory.EGRESS_GATEWAY, "EgressOnlyInternetGateway"),
     "CreateInternetGateway": (inventory.GATEWAY, "InternetGateway"),
     "CreateLaunchTemplate": (inventory.TEMPLATE, "LaunchTemplate"),
     "CreateNatGateway": (inventory.NAT, "NatGateway"),

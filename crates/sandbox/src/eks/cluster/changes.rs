@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::network::{self, VpcConfig};
 use super::settings::{
-    ComputeConfig, Encryption, KubernetesNetwork, Logging, StorageConfig, Switch, UpgradePolicy,
+    ComputeConfig, Encryption, KubernetesNetwork, Logging, Scaling, StorageConfig, Switch, UpgradePolicy,
 };
 use super::{Change, Cluster, Mode, Phase, Settings, creation};
 use crate::clock::MINUTE;
@@ -26,6 +26,7 @@ struct UpdateClusterConfig {
     access_config: Option<AccessConfig>,
     upgrade_policy: Option<UpgradePolicy>,
     zonal_shift_config: Option<Switch>,
+    control_plane_scaling_config: Option<Scaling>,
     compute_config: Option<ComputeConfig>,
     kubernetes_network_config: Option<KubernetesNetwork>,
     storage_config: Option<StorageConfig>,
@@ -45,7 +46,7 @@ struct AssociateEncryptionConfig {
 }
 
 /// What a request can set: the kind of change, the type of the update's parameter, and where it stands.
-const CHANGES: [(&str, &str, &str); 13] = [
+const CHANGES: [(&str, &str, &str); 14] = [
     ("EndpointAccessUpdate", "EndpointPublicAccess", "/resourcesVpcConfig/endpointPublicAccess"),
     ("EndpointAccessUpdate", "EndpointPrivateAccess", "/resourcesVpcConfig/endpointPrivateAccess"),
     ("EndpointAccessUpdate", "PublicAccessCidrs", "/resourcesVpcConfig/publicAccessCidrs"),
@@ -55,6 +56,7 @@ const CHANGES: [(&str, &str, &str); 13] = [
     ("AccessConfigUpdate", "AuthenticationMode", "/accessConfig/authenticationMode"),
     ("UpgradePolicyUpdate", "UpgradePolicy", "/upgradePolicy"),
     ("ZonalShiftConfigUpdate", "ZonalShiftConfig", "/zonalShiftConfig"),
+    ("ControlPlaneScalingConfigUpdate", "UpdatedTier", "/controlPlaneScalingConfig/tier"),
     ("AutoModeUpdate", "ComputeConfig", "/computeConfig"),
     ("AutoModeUpdate", "StorageConfig", "/storageConfig"),
     ("AutoModeUpdate", "KubernetesNetworkConfig", "/kubernetesNetworkConfig"),
@@ -148,6 +150,7 @@ impl Cluster {
         }
         let zonal_shift = input.zonal_shift_config.and_then(|switch| switch.enabled);
         settings.zonal_shift = zonal_shift.unwrap_or(settings.zonal_shift);
+        settings.tier = input.control_plane_scaling_config.map_or(settings.tier, |it| it.tier);
         settings.deletion_protection = input.deletion_protection.unwrap_or(settings.deletion_protection);
         match (input.compute_config, input.storage_config, input.kubernetes_network_config) {
             (None, None, None) => Ok(()),

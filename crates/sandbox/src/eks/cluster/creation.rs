@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::network::{self, VpcConfig};
 use super::settings::{
-    ComputeConfig, Encryption, KubernetesNetwork, Logging, StorageConfig, Switch, UpgradePolicy,
+    ComputeConfig, Encryption, KubernetesNetwork, Logging, Scaling, StorageConfig, Switch, UpgradePolicy,
 };
 use super::{Cluster, Mode, Phase, Settings};
 use crate::clock::MINUTE;
@@ -18,7 +18,7 @@ use crate::eks::record::Record;
 use crate::eks::tags::Tags;
 use crate::eks::updates::Updates;
 use crate::eks::{Cloud, Eks, Request, versions};
-use crate::error::{AwsError, AwsResult};
+use crate::error::AwsResult;
 use crate::random_hex;
 
 const CREATE_SECONDS: f64 = 9.0 * MINUTE;
@@ -41,6 +41,7 @@ struct CreateCluster {
     bootstrap_self_managed_addons: Option<bool>,
     upgrade_policy: UpgradePolicy,
     zonal_shift_config: Switch,
+    control_plane_scaling_config: Scaling,
     compute_config: ComputeConfig,
     storage_config: StorageConfig,
     deletion_protection: bool,
@@ -81,7 +82,15 @@ pub async fn create(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
     let asked_range = input.kubernetes_network_config.service_ipv4_cidr.as_deref();
     let service_cidr = network::service_range(cloud, &vpc_id, asked_range).await?;
 
+    let is_ipv6 = input.kubernetes_network_config.ip_family.as_deref() == Some("ipv6");
+    if is_ipv6 {
+        require!(asked_range.is_none(), invalid, "serviceIpv4Cidr cannot be given for an IPv6 cluster.");
+        network::check_ipv6(cloud, &settings.subnet_ids).await?;
+    }
+
     let mut cluster = Cluster {
+        service_ipv6: is_ipv6
+            .then(|| format!("fd{}:1{}:1{}::/108", random_hex(2), random_hex(3), random_hex(3))),
         cloud: cloud.clone(),
         phase: Phase::Creating { until: cloud.clock().after(CREATE_SECONDS) },
         issuer: format!(
@@ -115,9 +124,6 @@ pub async fn create(eks: &Arc<Eks>, request: &Request<'_>) -> AwsResult<Value> {
 }
 
 async fn settings(cloud: &Cloud, input: &mut CreateCluster) -> AwsResult<Settings> {
-    if input.kubernetes_network_config.ip_family.as_deref() == Some("ipv6") {
-        return Err(AwsError::unsupported("IPv6 clusters"));
-    }
     let vpc = &input.resources_vpc_config;
     let mut settings = Settings {
         version: input.version.take().unwrap_or_else(|| versions::DEFAULT.to_owned()),
@@ -130,6 +136,7 @@ async fn settings(cloud: &Cloud, input: &mut CreateCluster) -> AwsResult<Setting
         support: input.upgrade_policy.support_type,
         zonal_shift: input.zonal_shift_config.enabled.unwrap_or_default(),
         deletion_protection: input.deletion_protection,
+        tier: input.control_plane_scaling_config.tier,
         ..Settings::default()
     };
     settings.check_support(cloud)?;

@@ -54,7 +54,9 @@ pub struct Cluster {
     pub phase: Phase,
     pub role_arn: String,
     pub vpc_id: String,
+    /// What the API server uses, even in an IPv6 cluster, since the machine may have no IPv6.
     pub service_cidr: Ipv4Net,
+    pub service_ipv6: Option<String>,
     pub issuer: String,
     /// The one that EKS makes.
     pub security_group: String,
@@ -148,8 +150,9 @@ impl Cluster {
                 "publicAccessCidrs": settings.public_cidrs,
             },
             "kubernetesNetworkConfig": {
-                "serviceIpv4Cidr": self.service_cidr,
-                "ipFamily": "ipv4",
+                "serviceIpv4Cidr": self.service_ipv6.is_none().then_some(self.service_cidr),
+                "serviceIpv6Cidr": self.service_ipv6,
+                "ipFamily": if self.service_ipv6.is_some() { "ipv6" } else { "ipv4" },
                 "elasticLoadBalancing": {"enabled": is_auto},
             },
             "logging": settings.logging(),
@@ -157,6 +160,7 @@ impl Cluster {
             "accessConfig": {"authenticationMode": settings.mode},
             "upgradePolicy": {"supportType": settings.support},
             "zonalShiftConfig": settings.zonal_shift.then(|| json!({"enabled": true})),
+            "controlPlaneScalingConfig": {"tier": settings.tier},
             "deletionProtection": settings.deletion_protection,
             "computeConfig": compute,
             "storageConfig": {"blockStorage": {"enabled": is_auto}},

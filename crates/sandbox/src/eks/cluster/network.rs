@@ -109,6 +109,14 @@ pub async fn check_placement(cloud: &Cloud, settings: &Settings) -> AwsResult<(V
     Ok((subnets, vpc_id))
 }
 
+pub async fn check_ipv6(cloud: &Cloud, subnet_ids: &[String]) -> AwsResult<()> {
+    let found = cloud.call("ec2:DescribeSubnets", json!({"SubnetIds": subnet_ids})).await?;
+    let are_ready =
+        found.items("/Subnets").iter().all(|subnet| !subnet.items("/Ipv6CidrBlockAssociationSet").is_empty());
+    require!(are_ready, invalid, "Subnets of an IPv6 cluster must have IPv6 CIDR blocks.");
+    Ok(())
+}
+
 pub async fn service_range(cloud: &Cloud, vpc_id: &str, asked: Option<&str>) -> AwsResult<Ipv4Net> {
     let vpcs = cloud.call("ec2:DescribeVpcs", json!({"VpcIds": [vpc_id]})).await?;
     let blocks = vpcs.items("/Vpcs/0/CidrBlockAssociationSet").iter();

@@ -29,6 +29,7 @@ pub struct Settings {
     pub mode: Mode,
     pub support: Support,
     pub zonal_shift: bool,
+    pub tier: Tier,
     pub deletion_protection: bool,
     pub auto_mode: Option<AutoMode>,
 }
@@ -49,6 +50,27 @@ pub enum Support {
     Standard,
     #[default]
     Extended,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+pub enum Tier {
+    #[default]
+    #[serde(rename = "standard")]
+    Standard,
+    #[serde(rename = "tier-xl")]
+    Xl,
+    #[serde(rename = "tier-2xl")]
+    Xl2,
+    #[serde(rename = "tier-4xl")]
+    Xl4,
+    #[serde(rename = "tier-8xl")]
+    Xl8,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scaling {
+    pub tier: Tier,
 }
 
 #[derive(Clone, PartialEq)]

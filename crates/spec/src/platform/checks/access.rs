@@ -4,10 +4,16 @@ use crate::values::ScalarOr;
 
 const RESERVED: [&str; 5] = ["system:", "eks:", "aws:", "amazon:", "iam:"];
 
+pub(super) const NEEDS_ENTRIES: &str =
+    "this needs access entries: set `cluster.authenticationMode: api-and-config-map`";
+
 pub fn check(file: &PlatformFile, root: &mut Place) {
-    let has_aws_auth =
-        !file.owns_cluster() || file.cluster.authentication_mode == Some(AuthenticationMode::ApiAndConfigMap);
+    let mode = file.cluster.authentication_mode;
+    let has_aws_auth = !file.owns_cluster() || mode.is_some_and(|mode| mode != AuthenticationMode::Api);
     for (index, access) in file.access.iter().enumerate() {
+        if mode == Some(AuthenticationMode::ConfigMap) && access.whole_account.is_none() {
+            root.key("access").index(index).fail(NEEDS_ENTRIES);
+        }
         item(access, has_aws_auth, &mut root.key("access").index(index));
     }
 }

@@ -1,6 +1,6 @@
 use super::Place;
 use crate::document::Data;
-use crate::platform::{Cluster, Encryption, Endpoint, PlatformFile};
+use crate::platform::{AuthenticationMode, Cluster, Encryption, Endpoint, PlatformFile};
 use crate::values::{Cidr, Version};
 
 const RETENTION_DAYS: [u16; 23] = [
@@ -21,7 +21,15 @@ pub fn check(file: &PlatformFile, root: &mut Place) {
         }
         Some(_) => {}
     }
+    if cluster.authentication_mode == Some(AuthenticationMode::ConfigMap) {
+        let keys = [("autoMode", file.auto_mode.is_some()), ("karpenter", file.karpenter.is_some())];
+        root.refuse_all(&keys, super::access::NEEDS_ENTRIES);
+    }
     let mut place = root.key("cluster");
+    place.refuse_all(
+        &[("serviceCidr", file.is_ipv6() && cluster.service_cidr.is_some())],
+        "EKS chooses the range of an IPv6 cluster",
+    );
     if let Some(it) = &cluster.endpoint {
         endpoint(it, &mut place.key("endpoint"));
     }
@@ -36,6 +44,11 @@ pub fn check(file: &PlatformFile, root: &mut Place) {
         let days = RETENTION_DAYS.map(|days| days.to_string()).join(", ");
         place.key("logs").key("retentionDays").fail(format!("CloudWatch offers only these periods: {days}"));
     }
+    let has_no_entries = cluster.authentication_mode == Some(AuthenticationMode::ConfigMap);
+    place.refuse_all(
+        &[("creatorAdmin", has_no_entries && cluster.creator_admin.is_some())],
+        super::access::NEEDS_ENTRIES,
+    );
     if let Some(it) = &cluster.encryption {
         encryption(it, &mut place.key("encryption"));
     }
@@ -55,6 +68,9 @@ fn existing(file: &PlatformFile, root: &mut Place) {
         logs,
         encryption,
         service_cidr,
+        ip_family,
+        zonal_shift,
+        scaling_tier,
         deletion_protection,
         upgrade_policy,
         role,
@@ -71,6 +87,9 @@ fn existing(file: &PlatformFile, root: &mut Place) {
         ("logs", logs.is_some()),
         ("encryption", encryption.is_some()),
         ("serviceCidr", service_cidr.is_some()),
+        ("ipFamily", ip_family.is_some()),
+        ("zonalShift", zonal_shift.is_some()),
+        ("scalingTier", scaling_tier.is_some()),
         ("deletionProtection", deletion_protection.is_some()),
         ("upgradePolicy", upgrade_policy.is_some()),
         ("role", role.is_some()),

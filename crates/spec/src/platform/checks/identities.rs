@@ -52,7 +52,7 @@ fn pod_role(file: &PlatformFile, role: &PodRole, place: &mut Place) {
     }
 }
 
-fn statement(statement: &Statement, place: &mut Place) {
+pub(super) fn statement(statement: &Statement, place: &mut Place) {
     place.count("actions", Some(&statement.actions), 1..=1000);
     place.count("resources", Some(&statement.resources), 1..=1000);
     for (index, action) in statement.actions.iter().enumerate() {

@@ -37,6 +37,7 @@ fn new_vpc(file: &PlatformFile, place: &mut Place) {
         "this is too small to divide by default: use a /22 or more, or list publicSubnets and privateSubnets";
     place.fail_if(is_computed && vpc.0.prefix_len() > 22, "cidr", too_small);
     ranges(network, place);
+    place.fail_if(file.is_ipv6() && !file.is_dual_stack(), "ipv6", "an IPv6 cluster needs IPv6 subnets");
 
     let (no_public, no_private) = (is_empty(&network.public_subnets), is_empty(&network.private_subnets));
     place.fail_if(no_public && no_private, "privateSubnets", "the VPC would have no subnet");
@@ -83,13 +84,23 @@ fn ranges(network: &Network, place: &mut Place) {
 }
 
 fn existing_vpc(file: &PlatformFile, place: &mut Place) {
-    let Network { cidr, zones: _, public_subnets, private_subnets, nat, subnet_tags, endpoints, existing } =
-        &file.network;
+    let Network {
+        cidr,
+        zones: _,
+        public_subnets,
+        private_subnets,
+        nat,
+        ipv6,
+        subnet_tags,
+        endpoints,
+        existing,
+    } = &file.network;
     let for_new = [
         ("cidr", cidr.is_some()),
         ("publicSubnets", public_subnets.is_some()),
         ("privateSubnets", private_subnets.is_some()),
         ("nat", nat.is_some()),
+        ("ipv6", ipv6.is_some()),
         ("subnetTags", subnet_tags.is_some()),
         ("endpoints", endpoints.is_some()),
     ];

@@ -1,11 +1,17 @@
-use super::{Place, scaling};
+use super::workloads::ROLE_IS_GIVEN;
+use super::{Place, identities, scaling};
 use crate::platform::{Disk, NodeGroup, Os, PlatformFile, VolumeType};
-use crate::values::{ScalarOr, Version};
+use crate::values::{Key, ScalarOr, Version};
 
 pub fn check(file: &PlatformFile, root: &mut Place) {
     let mut groups = root.key("nodeGroups");
     for (key, group) in &file.node_groups {
         let mut place = groups.key(key);
+        if group.is_frozen() {
+            frozen(group, &mut place);
+            continue;
+        }
+        succession(file, key, group, &mut place);
         scaling::check(group, &mut place);
         sources(group, &mut place);
         operating_system(file, group, &mut place);
@@ -16,10 +22,47 @@ pub fn check(file: &PlatformFile, root: &mut Place) {
             managed_limits(group, &mut place);
         }
         place.tags("tags", &group.tags, file.tags.len());
-        place.refuse_all(
-            &[("iamPolicies", group.role.is_some() && !group.iam_policies.is_empty())],
-            "the role is yours, and eksact does not change it",
-        );
+        role(group, &mut place);
+    }
+}
+
+fn frozen(group: &NodeGroup, place: &mut Place) {
+    let bare = NodeGroup { managed: group.managed, frozen: group.frozen, ..NodeGroup::default() };
+    // Prices are floats, so groups have no `Eq`.
+    let has_more = format!("{group:?}") != format!("{bare:?}");
+    place.fail_if(
+        has_more,
+        "frozen",
+        "a frozen group takes no other key but `managed`: eksact never changes it",
+    );
+}
+
+fn succession(file: &PlatformFile, key: &Key, group: &NodeGroup, place: &mut Place) {
+    place.distinct("replaces", &group.replaces);
+    for (index, old) in group.replaces.iter().enumerate() {
+        let fault = match file.node_groups.get(old) {
+            _ if old == key => "a group cannot replace itself",
+            _ if file.successor_of(old.as_str()) != Some(key) => "another group replaces this one already",
+            Some(old) if !old.is_frozen() => "this group is still in the file; take its entry out",
+            _ => continue,
+        };
+        place.key("replaces").index(index).fail(fault);
+    }
+}
+
+fn role(group: &NodeGroup, place: &mut Place) {
+    let rights =
+        [("iamPolicies", !group.iam_policies.is_empty()), ("statements", !group.statements.is_empty())];
+    if group.role.is_some() {
+        place.refuse_all(&rights, ROLE_IS_GIVEN);
+    }
+    for (index, it) in group.statements.iter().enumerate() {
+        identities::statement(it, &mut place.key("statements").index(index));
+    }
+    if group.instance_profile.is_some() {
+        place.refuse_all(&[("instanceProfile", group.is_managed())], "EKS makes a managed group's profile");
+        let lacks_role = !group.is_managed() && group.role.is_none();
+        place.fail_if(lacks_role, "instanceProfile", "also give `role`, the role in this profile");
     }
 }
 
@@ -42,6 +85,7 @@ fn sources(group: &NodeGroup, place: &mut Place) {
         ("userData", group.user_data.is_some()),
         ("securityGroups", !group.security_groups.is_empty()),
         ("clusterSecurityGroup", group.cluster_security_group.is_some()),
+        ("instanceProfile", group.instance_profile.is_some()),
         ("metadata", group.metadata.is_some()),
         ("monitoring", group.monitoring.is_some()),
         ("os", group.os.is_some() && !group.is_managed() && !group.os().is_windows()),
@@ -51,9 +95,11 @@ fn sources(group: &NodeGroup, place: &mut Place) {
             &[&in_template[..], &in_user_data].concat(),
             "the launch template is yours, so set this there",
         );
+        let needs_one = !group.is_managed() && group.has_no_template();
+        place.fail_if(needs_one, "launchTemplate", "a self-managed group needs a template");
         let lacks_role = !group.is_managed() && group.role.is_none();
         place.fail_if(
-            lacks_role,
+            lacks_role && !needs_one,
             "launchTemplate",
             "also give `role`, the role in this template's instance profile, so that its nodes can join",
         );
@@ -106,6 +152,7 @@ fn operating_system(file: &PlatformFile, group: &NodeGroup, place: &mut Place) {
         }
     }
     let Some((year, _)) = os.windows() else { return };
+    place.fail_if(file.is_ipv6(), "os", "EKS does not run Windows nodes in an IPv6 cluster");
     if group.is_managed() && group.image.is_none() {
         let keys = [("maxPods", group.max_pods.is_some()), ("kubelet", group.kubelet.is_some())];
         place.refuse_all(

@@ -29,8 +29,11 @@ pub fn check(group: &NodeGroup, place: &mut Place) {
         let why = "EKS offers every managed group to Cluster Autoscaler, and two scalers would fight; set `managed: false`";
         place.refuse_all(&[("scaleOnCpu", group.scale_on_cpu.is_some())], why);
     } else {
-        let keys =
-            [("release", group.release.is_some()), ("maxUnavailable", group.max_unavailable.is_some())];
+        let keys = [
+            ("release", group.release.is_some()),
+            ("maxUnavailable", group.max_unavailable.is_some()),
+            ("nodeRepair", group.node_repair.is_some()),
+        ];
         place.refuse_all(&keys, "it is for managed groups");
         let has_no_spot = mix.on_demand_percent == 100;
         place.refuse_all(

@@ -171,3 +171,17 @@ rows:
       - {set: true, reads: {AmazonEKSClusterAdminPolicy: cluster}}
       - {set: false, reads: ~}
       - {set: ~, reads: {AmazonEKSClusterAdminPolicy: cluster}}
+
+  - key: cluster.zonalShift
+    read: cluster().zonalShiftConfig.enabled || `false`
+    steps:
+      - {set: false, reads: false}
+      - {set: true, reads: true}
+      - {set: ~, reads: false}
+
+  - key: cluster.scalingTier
+    read: cluster().controlPlaneScalingConfig.tier
+    steps:
+      - {set: tier-xl, reads: tier-xl}
+      - {set: tier-2xl, reads: tier-2xl}
+      - {set: ~, reads: standard}

@@ -20,6 +20,10 @@ given:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: autoscaling.amazonaws.com}, Action: "sts:AssumeRole"}]
   - {call: iam create_role, with: {RoleName: other-notifier, AssumeRolePolicyDocument: *for-auto-scaling}}
+  - {name: first, call: iam create_instance_profile, with: {InstanceProfileName: first}, keep: InstanceProfile.Arn}
+  - {call: iam add_role_to_instance_profile, with: {InstanceProfileName: first, RoleName: legacy-workers}}
+  - {call: iam create_instance_profile, with: {InstanceProfileName: second}}
+  - {call: iam add_role_to_instance_profile, with: {InstanceProfileName: second, RoleName: legacy-workers}}
 
 base:
   kubernetesVersion: "1.36"
@@ -36,6 +40,8 @@ base:
     replaced: {size: {min: 0, max: 1}}
     spread: {}
     given: {managed: false, size: 0}
+    profiled: {managed: false, size: 0, role: legacy-workers}
+    stating: {managed: false, size: 0}
     pinned: {size: {min: 0, max: 1}}
 
 rows:
@@ -275,3 +281,26 @@ rows:
           policies: 2
           monitored: false
       - {set: ~, reads: {alarms: [], policies: 0, monitored: false}}
+
+  - key: nodeGroups.eks.nodeRepair
+    read: managed_group('eks').nodeRepairConfig.enabled || `false`
+    steps:
+      - {set: false, reads: false}
+      - {set: true, reads: true}
+      - {set: ~, reads: false}
+
+  - key: nodeGroups.profiled.instanceProfile
+    read: template('profiled').IamInstanceProfile | [Name, Arn == '<first>']
+    steps:
+      - {set: <first>, reads: [~, true]}
+      - {set: second, reads: [second, false]}
+      - {set: ~, reads: [~, false]}
+
+  - key: nodeGroups.stating.statements
+    read: statements('nodeGroups.stating')[].[Effect, Action, Resource, Condition]
+    steps:
+      - set: [{effect: allow, actions: ["s3:GetObject"], resources: ["*"], conditions: {Bool: {"aws:SecureTransport": "true"}}}]
+        reads: [[Allow, ["s3:GetObject"], ["*"], {Bool: {"aws:SecureTransport": ["true"]}}]]
+      - set: [{effect: deny, actions: ["s3:PutObject"], resources: ["arn:aws:s3:::logs"], conditions: {Bool: {"aws:SecureTransport": "false"}}}]
+        reads: [[Deny, ["s3:PutObject"], ["arn:aws:s3:::logs"], {Bool: {"aws:SecureTransport": ["false"]}}]]
+      - {set: ~, reads: []}

@@ -27,7 +27,8 @@ given:
 
 base:
   kubernetesVersion: "1.36"
-  network: {zones: 2}
+  # Without a public address, nodes in a public subnet need these.
+  network: {zones: 2, endpoints: [ec2, ecr.api, ecr.dkr, s3]}
   securityGroups: {one: {}, two: {}}
   defaults:
     nodeGroups: {size: {min: 0, max: 1}}

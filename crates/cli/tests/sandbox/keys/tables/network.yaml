@@ -131,3 +131,12 @@ rows:
           - {protocol: icmpv6, securityGroups: [cluster], self: false}
         reads: [icmpv6 -1:-1 cluster, tcp 443:443 10.0.0.0/8 Proxy, tcp 80:80 10.0.0.0/8 Proxy]
       - {set: ~, reads: [-1 -1:-1 0.0.0.0/0]}
+
+  - key: network.ipv6
+    read: >-
+      [length(ec2('egress_only_internet_gateways', 'network')),
+       ec2('subnets', 'network.privateSubnets')[0].AssignIpv6AddressOnCreation || `false`]
+    steps:
+      - {set: false, reads: [0, false]}
+      - {set: true, reads: [1, true]}
+      - {set: ~, refused: ipv6}

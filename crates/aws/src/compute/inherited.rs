@@ -1,0 +1,83 @@
+//! A launch template that somebody else made. It may hold settings that the file has no key for, so its
+//! new versions start from the last one and carry only what has changed.
+
+use aws_sdk_ec2::types::{
+    LaunchTemplateInstanceMetadataOptionsRequest, RequestLaunchTemplateData, ResponseLaunchTemplateData,
+};
+
+use super::LaunchTemplate;
+use crate::prelude::*;
+
+pub struct Inherited {
+    pub instance_type: Option<String>,
+    pub has_interfaces: bool,
+    /// It asks for spot capacity, or a capacity block, by itself.
+    pub has_market: bool,
+    /// Its settings that eksact does not read.
+    pub others: Vec<&'static str>,
+}
+
+impl Inherited {
+    pub(super) fn decode(data: &ResponseLaunchTemplateData) -> Self {
+        let others = [
+            ("a capacity reservation", data.capacity_reservation_specification.is_some()),
+            ("CPU credits", data.credit_specification.is_some()),
+            ("CPU options", data.cpu_options.is_some()),
+            ("EBS optimisation", data.ebs_optimized.is_some()),
+            ("enclaves", data.enclave_options.is_some()),
+            ("instance requirements", data.instance_requirements.is_some()),
+            ("licences", !data.license_specifications().is_empty()),
+            ("a placement", data.placement.is_some()),
+            ("several network interfaces", data.network_interfaces().len() > 1),
+        ];
+        Self {
+            instance_type: data.instance_type().map(|it| it.as_str().to_owned()),
+            has_interfaces: !data.network_interfaces().is_empty(),
+            has_market: data.instance_market_options.is_some(),
+            others: others.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect(),
+        }
+    }
+
+    /// A version that inherits can set a value, and never take one away.
+    pub(super) fn refusal(&self, change: &Change) -> Option<Verdict> {
+        let is_impossible = match change.field {
+            "imageSource" | "nodeTags" => false,
+            "publicAddress" => true,
+            "securityGroups" => self.has_interfaces,
+            _ => change.after == Value::Null,
+        };
+        let why = "An adopted template cannot take this change. Add a new group that `replaces` this one.";
+        is_impossible.then(|| Verdict::Refuse(why.into()))
+    }
+}
+
+impl LaunchTemplate {
+    /// The parts of `whole` that differ from `live`.
+    pub(super) fn changed_data(
+        &self,
+        cx: &Context,
+        live: &Self,
+        whole: RequestLaunchTemplateData,
+    ) -> Result<RequestLaunchTemplateData> {
+        let latest = |field| if cx.changed(field) { self } else { live };
+        let metadata = LaunchTemplateInstanceMetadataOptionsRequest::builder()
+            .http_tokens(
+                if latest("metadataRequiresTokens").requires_tokens { "required" } else { "optional" }.into(),
+            )
+            .set_http_put_response_hop_limit(Some(latest("metadataHopLimit").hop_limit).filter(|it| *it > 0));
+        let has_new_metadata = cx.changed("metadataRequiresTokens") || cx.changed("metadataHopLimit");
+        Ok(RequestLaunchTemplateData::builder()
+            .set_image_id(whole.image_id.filter(|_| cx.changed("image")))
+            .set_block_device_mappings(whole.block_device_mappings.filter(|_| cx.changed("disks")))
+            .set_key_name(whole.key_name.filter(|_| cx.changed("sshKey")))
+            .set_security_group_ids(
+                some(cx.all(&self.security_groups)?).filter(|_| cx.changed("securityGroups")),
+            )
+            .set_iam_instance_profile(whole.iam_instance_profile.filter(|_| cx.changed("instanceProfile")))
+            .set_metadata_options(has_new_metadata.then(|| metadata.build()))
+            .set_monitoring(whole.monitoring.filter(|_| cx.changed("monitoring")))
+            .set_user_data(whole.user_data.filter(|_| cx.changed("userData")))
+            .set_tag_specifications(whole.tag_specifications.filter(|_| cx.changed("nodeTags")))
+            .build())
+    }
+}

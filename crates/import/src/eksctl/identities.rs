@@ -1,0 +1,61 @@
+//! IAM service accounts and pod identity associations, with the namespaces that eksctl makes for them.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::input::Input;
+use super::rights::{self, Boundary, Rights};
+use crate::spelling::{key_for, some, unless, with};
+
+const ALWAYS_THERE: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+/// The sections `identities` and `namespaces`.
+pub fn read(root: &Input, boundary: &mut Boundary) -> Json {
+    let (mut identities, mut namespaces) = (Map::new(), Map::new());
+    let mut add = |owner: &Input,
+                   [namespace, name]: [Input; 2],
+                   is_made: bool,
+                   [role, policies, inline, limit]: [&str; 4],
+                   more| {
+        let (namespace, name) =
+            (namespace.text().unwrap_or("default".into()), name.text().unwrap_or_default());
+        let key = key_for(&name, |key| identities.contains_key(key));
+        rights::bound(&owner.get(limit), boundary);
+        owner
+            .get("roleName")
+            .drop_if_set("eksact names the roles that it makes; to use one of yours, give `role`");
+        let rights = match owner.get(role).text() {
+            Some(role) => json!({"role": role}),
+            None => Rights::of(&owner.get(policies), &owner.get("wellKnownPolicies"))
+                .and(&owner.get(inline))
+                .keys(),
+        };
+        if is_made && !ALWAYS_THERE.contains(&namespace.as_str()) {
+            namespaces.insert(namespace.clone(), json!({}));
+        }
+        let keys = json!({"namespace": namespace, "serviceAccount": unless(name, key.as_str()), "createServiceAccount": unless(is_made, true)});
+        identities.insert(key, with(with(keys, rights), more));
+    };
+    for account in root.get("iam").get("serviceAccounts").items() {
+        let (metadata, is_made) = (account.get("metadata"), !account.get("roleOnly").is_on());
+        let more = json!({"via": "irsa", "annotations": is_made.then(|| metadata.get("annotations").texts_by_key())});
+        let keys = ["attachRoleARN", "attachPolicyARNs", "attachPolicy", "permissionsBoundary"];
+        add(&account, ["namespace", "name"].map(|key| metadata.get(key)), is_made, keys, more);
+    }
+    for it in root.get("iam").get("podIdentityAssociations").items() {
+        let keys = ["roleARN", "permissionPolicyARNs", "permissionPolicy", "permissionsBoundaryARN"];
+        it.get("targetRoleARN")
+            .drop_if_set("its pods get the first role, and must assume this one themselves");
+        let (names, is_made) = (
+            ["namespace", "serviceAccountName"].map(|key| it.get(key)),
+            it.get("createServiceAccount").is_on(),
+        );
+        add(
+            &it,
+            names,
+            is_made,
+            keys,
+            json!({"via": root.get("fargateProfiles").is_set().then_some("pod-identity")}),
+        );
+    }
+    json!({"identities": some(identities.into()), "namespaces": some(namespaces.into())})
+}

@@ -1,0 +1,159 @@
+//! What a group's nodes are launched from. User data may hold secrets, so it is never written out.
+
+use eksact_aws::LaunchTemplateId;
+use eksact_aws::compute::{LaunchTemplate, UserData};
+use eksact_aws::lookup::Image;
+use eksact_engine::{Late, Live, ToValue};
+use eksact_spec::platform::Os;
+use serde_json::{Value as Json, json};
+
+use super::lift::{Lift, text};
+use super::security_groups;
+use crate::Topic;
+use crate::spelling::{self, list, some, unless, with};
+
+/// How the names of EKS's Amazon Linux 2 images start.
+const AMAZON_LINUX_2: [&str; 3] =
+    ["amazon-eks-node-1.", "amazon-eks-arm64-node-1.", "amazon-eks-gpu-node-1."];
+
+pub struct Machine<'a> {
+    pub template: Option<&'a Live<LaunchTemplate>>,
+    /// Whether the template is. If not, the file names it as given.
+    pub is_adopted: bool,
+    version: String,
+    is_managed: bool,
+    image: Option<&'a Image>,
+    os: (Json, Os),
+}
+
+impl<'a> Machine<'a> {
+    /// `image_type` is that of a managed group. Fails, having claimed nothing, where the group must be frozen.
+    pub fn new(
+        l: &mut Lift<'a>,
+        id: &Late<LaunchTemplateId>,
+        version: &str,
+        image_type: Option<&str>,
+    ) -> Result<Self, String> {
+        let groups = &l.found.groups;
+        let template = groups.template(id);
+        let image_id = template.and_then(|it| it.config.image.as_ref());
+        let image = groups.images.iter().find(|it| Some(&it.id) == image_id);
+        let name = image.map(|it| it.name.as_str()).or(image_type).unwrap_or_default();
+        if name.starts_with("AL2_") || AMAZON_LINUX_2.iter().any(|start| name.starts_with(start)) {
+            return Err("it runs Amazon Linux 2".into());
+        } else if template.is_none() && !text(id).is_empty() {
+            return Err(format!("its launch template {} is gone", text(id)));
+        } else if let Some(id) = image_id.filter(|_| image.is_none()) {
+            return Err(format!("its image {id} is gone"));
+        } else if template.and_then(|it| it.config.inherited.as_ref()).is_some_and(|it| it.has_market) {
+            return Err("its launch template asks for spot capacity or a capacity block".into());
+        }
+        let used = (groups.managed.iter().map(|it| &it.config.template.id))
+            .chain(groups.plain.iter().map(|it| &it.config.template));
+        let is_shared = used.filter(|other| *other == id).count() > 1;
+        let is_adopted = template.is_some_and(|live| {
+            let is_behind = live.get(LaunchTemplate::VERSION).as_deref() != Some(version);
+            let why = is_shared
+                .then_some("several groups use it")
+                .or(is_behind.then_some("its group is not on its newest version"));
+            why.inspect(|why| l.leave(live, why)).is_none() && l.may_adopt(live)
+        });
+        Ok(Self {
+            template,
+            is_adopted,
+            version: version.into(),
+            is_managed: image_type.is_some(),
+            image,
+            os: spelling::os(name),
+        })
+    }
+
+    pub fn role_suffix(&self) -> &'static str {
+        if self.os.1.is_windows() { "-windows" } else { "" }
+    }
+
+    /// `listed` are the group's own.
+    pub fn instance_types(&self, listed: &[String]) -> Json {
+        let inherited = self.template.and_then(|it| it.config.inherited.as_ref()?.instance_type.as_ref());
+        match inherited {
+            None => unless(list(listed.iter().cloned()), json!(["m6i.large"])),
+            Some(own) if listed.is_empty() => self.is_adopted.then(|| json!([own])).into(),
+            Some(_) => json!(listed),
+        }
+    }
+
+    pub fn lift(self, l: &mut Lift, key: &str, is_public: bool) -> Json {
+        let Some(live) = self.template.filter(|_| self.is_adopted) else {
+            let given = self
+                .template
+                .map(|it| json!({"name": it.config.name, "version": self.version.parse::<u32>().ok()}));
+            let os = Some(self.os.0).filter(|_| self.image.is_none() || self.os.1.is_windows());
+            return json!({"launchTemplate": given.unwrap_or("none".into()), "os": os});
+        };
+        let (address, template) = (format!("nodeGroups.{key}"), &live.config);
+        l.claim::<LaunchTemplate>(format!("{address}.launchTemplate"), &live.id);
+        for what in template.inherited.iter().flat_map(|it| &it.others) {
+            l.draft.remark(Topic::Untouched, format!("{address}.launchTemplate: {what}"));
+        }
+        let pinned =
+            self.image.filter(|it| self.is_managed || !it.is_stock_for(&l.found.cluster.config.version));
+        if let Some(image) = pinned {
+            l.draft.remark(
+                Topic::Note,
+                format!("{address}: it names the image {}, which no upgrade changes", image.name),
+            );
+        }
+        let groups = &template.security_groups;
+        let lacks_clusters =
+            !groups.is_empty() && !groups.iter().any(|id| security_groups::is_the_clusters(l, id));
+        let keys = json!({
+            "os": self.os.0,
+            "image": pinned.map(|it| &it.id),
+            "disk": self.disk(template),
+            "sshKey": template.key_pair,
+            "securityGroups": security_groups::names(l, groups),
+            "clusterSecurityGroup": lacks_clusters.then_some(false),
+            "publicAddress": template.public_address.filter(|is_given| *is_given != is_public),
+            "monitoring": unless(template.detailed_monitoring, false),
+            "metadata": some(json!({
+                "requireTokens": unless(template.requires_tokens, true),
+                "hopLimit": unless(template.hop_limit.max(1), 1),
+            })),
+        });
+        if self.is_managed { keys } else { with(keys, registration(l, &template.user_data)) }
+    }
+
+    fn disk(&self, template: &LaunchTemplate) -> Option<Json> {
+        let root = if self.os.1.is_windows() { LaunchTemplate::WINDOWS_DISK } else { "/dev/xvda" };
+        let device = if self.os.1 == Os::Bottlerocket {
+            "/dev/xvdb"
+        } else {
+            self.image.map_or(root, |it| &it.root_device)
+        };
+        let disk = template.disks.get(device)?;
+        Some(some(json!({
+            "sizeGiB": disk.size_gib,
+            "type": Some(disk.volume_type.as_str()).filter(|it| !["", "gp3"].contains(it)),
+            "iops": disk.iops,
+            "throughput": disk.throughput,
+            "encrypted": unless(disk.is_encrypted, true),
+            "kmsKey": disk.key,
+        })))
+    }
+}
+
+/// The labels and taints that user data gives kubelet, so that a successor of the group gets them too.
+fn registration(l: &Lift, user_data: &UserData) -> Json {
+    let all = user_data.to_value().reveal_json().to_string();
+    let items = |flag: &str| {
+        let lists = all.split(flag).skip(1).filter_map(|rest| rest.split(['"', '\'', ' ', '\\']).next());
+        Vec::from_iter(
+            lists
+                .flat_map(|it| it.split(','))
+                .filter(|it| !it.is_empty() && !it.contains('$') && !l.is_secret(it)),
+        )
+    };
+    let labels = items("--node-labels=").into_iter().filter_map(|it| it.split_once('='));
+    let taints = items("--register-with-taints=").into_iter().map(|it| it.replace("=:", ":"));
+    json!({"labels": some(labels.collect()), "taints": list(taints)})
+}

@@ -1,0 +1,243 @@
+//! Describes a running cluster so that adopting it changes nothing.
+//!
+//! The planner is the judge of that. A draft claims all that it can, and is planned; whatever the plan would
+//! make, refuse or change is conceded in the next draft, until only marks remain.
+
+mod access;
+mod cluster;
+mod groups;
+mod lift;
+mod machine;
+mod network;
+mod roles;
+mod scaling;
+mod security_groups;
+mod workloads;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_aws::discovery::Found;
+use eksact_aws::eks::{Addon, Cluster};
+use eksact_aws::network::Vpc;
+use eksact_engine::{Action, Address, Failure, Kind, Plan, Result, Step, marks};
+use eksact_spec::Loaded;
+use eksact_spec::document::Problem;
+
+use crate::draft::last_first;
+use crate::terraform::Holdings;
+use crate::{Draft, Topic};
+use lift::Lift;
+
+/// A kind's name and an id.
+pub(crate) type Resource = (&'static str, String);
+
+/// A VPC is described whole or not at all, but for these fields.
+const KEEPABLE_IN_NETWORK: [&str; 6] =
+    [marks::TAGS, "publicAddresses", "dns", "ipv6Addresses", "description", "allowsAllEgress"];
+/// Without one of these, the file would describe another group.
+const ESSENCE_OF_GROUP: [&str; 8] =
+    ["subnets", "instanceTypes", "role", "launchTemplate", "size", "capacity", "image", "os"];
+
+pub struct Import<'a> {
+    found: Found,
+    region: String,
+    /// With these, only what Terraform manages is adopted.
+    holdings: Option<&'a Holdings>,
+    moves_aws_auth: bool,
+    conceded: Concessions,
+    /// As the last draft made them.
+    draft: Draft,
+    claims: BTreeMap<String, Resource>,
+    groups: BTreeMap<String, Resource>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Concessions {
+    /// What is not adopted, or as a group only frozen, and why.
+    left: BTreeMap<Resource, String>,
+    absent_addons: BTreeSet<String>,
+    /// Keys that are taken out, one after the other, and why.
+    dropped: Vec<(Vec<String>, String)>,
+    /// By address, the id and the fields that stay as they are.
+    kept: BTreeMap<String, (String, BTreeSet<String>)>,
+}
+
+impl<'a> Import<'a> {
+    pub fn new(found: Found, region: &str, holdings: Option<&'a Holdings>) -> Result<Self> {
+        if let Some(platform) = found.cluster.tags.get(marks::PLATFORM) {
+            let message =
+                format!("the cluster {} belongs to the platform {platform} already", found.cluster.id);
+            return Err(
+                Failure::new(message).hint("Use that platform's file, or run `eksact disown` there first.")
+            );
+        }
+        let (region, conceded, draft) = (region.to_owned(), Concessions::default(), Draft::default());
+        Ok(Self {
+            found,
+            region,
+            holdings,
+            moves_aws_auth: false,
+            conceded,
+            draft,
+            claims: BTreeMap::new(),
+            groups: BTreeMap::new(),
+        })
+    }
+
+    /// From here on, drafts also turn the rows of aws-auth into access entries, which is more than marks.
+    pub fn move_aws_auth(&mut self) -> Result<()> {
+        self.moves_aws_auth = true;
+        self.found.contents.as_ref().map(drop).map_err(Failure::clone)
+    }
+
+    /// The next file to plan. It passes every check that needs no network.
+    pub fn attempt(&mut self) -> Result<Loaded> {
+        loop {
+            (self.draft, self.claims, self.groups) = Lift::draft(self);
+            match self.draft.examine(Vec::new()) {
+                Ok(loaded) => return Ok(loaded),
+                Err(problems) => self.avoid(&problems)?,
+            }
+        }
+    }
+
+    pub fn avoid(&mut self, problems: &[Problem]) -> Result<()> {
+        let (before, mut dropped) = (self.conceded.clone(), Vec::new());
+        for problem in problems {
+            let (mut place, why) = (self.draft.place_of(problem), problem.explanation());
+            let owns_network = self.claims.contains_key("network.vpc");
+            match Vec::from_iter(problem.place().iter().map(String::as_str)).as_slice() {
+                ["network" | "securityGroups", ..] | ["cluster", "subnets" | "endpoint", ..]
+                    if owns_network =>
+                {
+                    self.leave_network(why)
+                }
+                ["nodeGroups", key] => self.freeze(key, why),
+                ["nodeGroups", key, field, ..] if place.len() < 3 || ESSENCE_OF_GROUP.contains(field) => {
+                    self.freeze(key, why)
+                }
+                ["access" | "identities" | "fargateProfiles", ..] => {
+                    dropped.push((place.into_iter().take(2).collect(), why))
+                }
+                ["adopted" | "tags", ..] => dropped.push((place, why)),
+                _ if place.len() > 1 => {
+                    // A setting is whole or absent, but a list or a map can do without one entry.
+                    let has_entries = place.get(2).is_some_and(|it| {
+                        ["tags", "labels", "taints", "lifecycleHooks"].contains(&it.as_str())
+                    });
+                    place.truncate(if has_entries || place.first().is_some_and(|it| it == "network") {
+                        4
+                    } else {
+                        3
+                    });
+                    dropped.push((place, why));
+                }
+                _ => {}
+            }
+        }
+        last_first(&mut dropped);
+        self.conceded.dropped.extend(dropped.into_iter().filter(|(place, _)| place.len() > 1));
+        match problems.first().filter(|_| !self.has_moved_on(&before)) {
+            Some(problem) => {
+                Err(beyond_us(&format!("{}: {}", problem.place().join("."), problem.explanation())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `plan`, of the last draft, only marks. If not, the next draft concedes what stood in the way.
+    pub fn accepts(&mut self, plan: &Plan) -> Result<bool> {
+        let before = self.conceded.clone();
+        let changes =
+            Vec::from_iter(plan.steps().filter(|step| !matches!(step.action, Action::Adopt | Action::Wait)));
+        changes.iter().for_each(|step| self.concede(step));
+        let is_explained = |address: &Address| changes.iter().any(|step| step.address == *address);
+        for refusal in plan.refusals.iter().filter(|it| !is_explained(&it.address)) {
+            self.give_up(&refusal.address, refusal.message.clone());
+        }
+        let refusals = plan.refusals.iter().map(|it| format!("{}: {}", it.address, it.message));
+        match changes.iter().map(|step| format!("{} would change", step.address)).chain(refusals).next() {
+            None => Ok(true),
+            Some(_) if self.has_moved_on(&before) => Ok(false),
+            Some(obstacle) => Err(beyond_us(&obstacle)),
+        }
+    }
+
+    /// The last draft, with what the accepted `plan` has to say of it.
+    pub fn finish(mut self, plan: &Plan) -> Draft {
+        for effect in eksact_aws::consequences::other_owners(plan) {
+            self.draft.remark(Topic::OtherOwner, format!("{}: {}", effect.address, effect.message));
+        }
+        plan.notes
+            .iter()
+            .for_each(|note| self.draft.remark(Topic::Note, format!("{}: {}", note.address, note.message)));
+        self.draft
+    }
+
+    fn concede(&mut self, step: &Step) {
+        let is_network = ["network", "securityGroups"].contains(&step.address.area());
+        let is_keepable = |field: &str| match is_network {
+            true => KEEPABLE_IN_NETWORK.contains(&field),
+            false => field != "path",
+        };
+        let unkeepable = step.changes.iter().find(|change| !is_keepable(change.field));
+        match (step.id.as_ref().filter(|_| step.action == Action::Update), unkeepable) {
+            (Some(id), None) => {
+                let (_, fields) = self
+                    .conceded
+                    .kept
+                    .entry(step.address.to_string())
+                    .or_insert((id.clone(), BTreeSet::new()));
+                fields.extend(step.changes.iter().map(|change| change.name_to_keep()));
+            }
+            (Some(id), Some(change)) => {
+                self.give_up(
+                    &step.address,
+                    format!("the file cannot describe `{}` of the {} {id}", change.field, step.kind.noun),
+                );
+            }
+            (None, _) => match step.address.as_str().strip_prefix("addons.").filter(|_| step.is::<Addon>()) {
+                Some(name) => _ = self.conceded.absent_addons.insert(name.to_owned()),
+                None => self.give_up(
+                    &step.address,
+                    format!("the file would add a {} at {}", step.kind.noun, step.address),
+                ),
+            },
+        }
+    }
+
+    fn give_up(&mut self, address: &Address, why: String) {
+        let mut holders = self.claims.iter().rev().filter(|(top, _)| address.is_within(&Address::from(*top)));
+        if ["network", "securityGroups"].contains(&address.area()) {
+            self.leave_network(why);
+        } else if let Some((_, resource)) = holders.find(|(_, (kind, _))| *kind != Cluster::INFO.name) {
+            self.conceded.left.entry(resource.clone()).or_insert(why);
+        }
+    }
+
+    fn leave_network(&mut self, why: String) {
+        self.conceded.left.entry((Vpc::INFO.name, self.found.network.vpc.id.to_string())).or_insert(why);
+    }
+
+    fn freeze(&mut self, key: &str, why: String) {
+        if let Some(group) = self.groups.get(key) {
+            self.conceded.left.entry(group.clone()).or_insert(why);
+        }
+    }
+
+    /// What was dropped or kept may have been so only for the sake of something that is now left.
+    fn has_moved_on(&mut self, before: &Concessions) -> bool {
+        if self.conceded.left != before.left {
+            (self.conceded.dropped, self.conceded.kept) = Default::default();
+        } else if self.conceded.dropped != before.dropped && !self.moves_aws_auth {
+            self.conceded.kept.clear();
+        }
+        self.conceded != *before
+    }
+}
+
+fn beyond_us(obstacle: &str) -> Failure {
+    Failure::new(format!("no file describes this cluster as it is: {obstacle}")).hint(
+        "Nothing was changed. A file with `cluster.existing` can still manage groups and contents in it.",
+    )
+}

@@ -1,0 +1,142 @@
+//! Add-ons, Fargate profiles, and the roles that pods have.
+
+use std::collections::BTreeMap;
+
+use eksact_aws::eks::{FargateProfile, PodIdentity};
+use eksact_spec::platform::Addon;
+use serde_json::{Value as Json, json};
+
+use super::lift::{Lift, text};
+use super::roles;
+use crate::Topic;
+use crate::spelling::{key_for, list, policy, some, unless, with};
+
+const BY_DEFAULT: [&str; 3] = ["vpc-cni", "kube-proxy", "coredns"];
+/// A key that holds one of these words is taken to have a secret for its value.
+const SECRET_WORDS: [&str; 6] = ["password", "secret", "token", "apikey", "licensekey", "credential"];
+
+pub fn addons(l: &mut Lift) -> Json {
+    let (found, mut addons) = (l.found, BTreeMap::new());
+    for live in &found.addons {
+        let name = live.config.name.as_str();
+        if !l.may_adopt(live) {
+            continue;
+        }
+        l.claim_by_name(format!("addons.{name}"), live);
+        let configuration = some(live.config.configuration.reveal_json());
+        let is_secret = holds_secret(l, &configuration);
+        if is_secret {
+            l.draft.remark(Topic::Untouched, format!("addons.{name}.configuration: it may hold a secret"));
+        }
+        let keys = some(json!({
+            "configuration": (!is_secret).then_some(configuration),
+            "storageClass": (name == Addon::EBS_DRIVER).then_some(false),
+        }));
+        // Auto Mode alone has no add-ons by default.
+        if !keys.is_null() || !BY_DEFAULT.contains(&name) || found.cluster.config.auto_mode.is_some() {
+            addons.insert(name.to_owned(), with(json!({}), keys));
+        }
+    }
+    for name in &l.import.conceded.absent_addons {
+        addons.insert(name.clone(), json!({"enabled": false}));
+        l.draft.remark(
+            Topic::Note,
+            format!("addons.{name}: the file does not manage it, so no upgrade changes it"),
+        );
+    }
+    for name in found.contents.iter().flat_map(|it| &it.autoscalers) {
+        l.draft.remark(Topic::Untouched, format!("Cluster Autoscaler, which runs as {name}"));
+    }
+    some(json!(addons))
+}
+
+fn holds_secret(l: &Lift, value: &Json) -> bool {
+    let is_telling =
+        |key: &str| SECRET_WORDS.iter().any(|word| key.to_lowercase().replace(['_', '-'], "").contains(word));
+    match value {
+        Json::Object(map) => {
+            map.iter().any(|(key, it)| (it.is_string() && is_telling(key)) || holds_secret(l, it))
+        }
+        Json::Array(items) => items.iter().any(|it| holds_secret(l, it)),
+        other => other.as_str().is_some_and(|text| l.is_secret(text)),
+    }
+}
+
+pub fn fargate_profiles(l: &mut Lift) -> Json {
+    let (all, mut profiles) = (&l.found.fargate_profiles, BTreeMap::new());
+    for live in all {
+        let (profile, role) = (&live.config, text(&live.config.role));
+        l.node_roles.push(roles::given(l, role));
+        if !l.may_adopt(live) {
+            continue;
+        }
+        let key = key_for(&profile.name, |key| profiles.contains_key(key));
+        let address = format!("fargateProfiles.{key}");
+        if key == profile.name {
+            l.claim_by_name(&address, live)
+        } else {
+            l.claim::<FargateProfile>(&address, &live.id)
+        }
+        let is_only_user = all.iter().filter(|it| it.config.role == profile.role).count() == 1;
+        let (rights, _) =
+            roles::shared_or_own(l, role, is_only_user, "iam.fargate".into(), format!("{address}.role"));
+        let selectors = profile
+            .selectors
+            .iter()
+            .map(|it| json!({"namespace": it.namespace, "labels": some(json!(it.labels))}));
+        profiles.insert(
+            key,
+            with(json!({"selectors": list(selectors), "subnets": l.site.choice(&profile.subnets)}), rights),
+        );
+    }
+    some(json!(profiles))
+}
+
+/// Service accounts stay with whoever made them.
+pub fn identities(l: &mut Lift) -> Json {
+    let found = l.found;
+    let associations = Vec::from_iter(found.pod_identities.iter().filter(|live| l.may_adopt(live)));
+    let associations = associations.into_iter().map(|live| {
+        (&live.config.namespace, &live.config.service_account, text(&live.config.role), Some(live))
+    });
+    let is_an_addons =
+        |role: &str| found.addons.iter().any(|it| it.config.irsa_role.as_ref().map(text) == Some(role));
+    let annotated = found.contents.iter().flat_map(|it| &it.role_users).filter(|it| !is_an_addons(&it.role));
+    let all = Vec::from_iter(
+        associations.chain(annotated.map(|it| (&it.namespace, &it.name, it.role.as_str(), None))),
+    );
+    let mut identities = BTreeMap::new();
+    for (namespace, account, role, association) in &all {
+        let key = key_for(account, |key| identities.contains_key(key));
+        let address = format!("identities.{key}");
+        let is_only_user = all.iter().filter(|other| other.2 == *role).count() == 1;
+        let may_adopt = is_only_user && (association.is_some() || l.claims.contains_key("cluster.oidc"));
+        let rights = match roles::find(found, role)
+            .filter(|_| may_adopt && roles::adopt(l, role, &format!("{address}.role")))
+        {
+            Some(live) => json!({"iamPolicies": list(live.config.policies.iter().map(|arn| policy(arn)))}),
+            None if association.is_some() => json!({"role": roles::given(l, role)}),
+            None => {
+                l.draft.remark(
+                    Topic::Untouched,
+                    format!("the role {role} of the service account {namespace}/{account}"),
+                );
+                continue;
+            }
+        };
+        association.inspect(|live| l.claim::<PodIdentity>(format!("{address}.podIdentity"), &live.id));
+        let via = if association.is_some() {
+            (!found.fargate_profiles.is_empty()).then_some("pod-identity")
+        } else {
+            Some("irsa")
+        };
+        let keys = json!({
+            "namespace": namespace,
+            "serviceAccount": unless(account.as_str(), key.as_str()),
+            "createServiceAccount": false,
+            "via": via,
+        });
+        identities.insert(key, with(keys, rights));
+    }
+    some(json!(identities))
+}

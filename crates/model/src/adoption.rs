@@ -1,0 +1,37 @@
+//! Ties the file's `adopted` to the graph.
+
+use eksact_engine::{Address, Claim};
+use eksact_spec::document::{KeyPath, closest};
+use eksact_spec::values::ScalarOr;
+
+use crate::Builder;
+
+pub fn add(b: &mut Builder) {
+    for (key, entry) in &b.file.adopted {
+        let (at, address) = (KeyPath::from("adopted").key(key), Address::from(key));
+        let (id, keep) = match entry {
+            ScalarOr::Scalar(id) => (id.clone(), Default::default()),
+            ScalarOr::Long(it) => (it.id.clone(), it.keep.iter().cloned().collect()),
+        };
+        let group = key.strip_prefix("nodeGroups.");
+        let is_frozen =
+            b.file.node_groups.iter().any(|(it, spec)| Some(it.as_str()) == group && spec.is_frozen());
+        let is_replaced = group.and_then(|rest| b.file.successor_of(rest.split('.').next()?)).is_some();
+        // Zones are part of some addresses, so only the last picture, with every answer in, can tell.
+        if !b.graph.claim(&address, Claim { id, keep, is_frozen })
+            && !is_replaced
+            && b.phase.narrows
+            && b.is_informed()
+        {
+            let known = b.graph.resources().map(|(address, ..)| address.as_str());
+            let help = closest(key, known)
+                .map_or("take the line out".into(), |it| format!("take the line out, or write `{it}`"));
+            b.fail_with(at, "the rest of the file asks for nothing at this address", help);
+        }
+    }
+}
+
+/// Whether the file takes over, or has taken over, what is at `address`.
+pub fn covers(b: &Builder, address: &Address) -> bool {
+    b.file.adopted.contains_key(address.as_str()) || b.inventory.adopted(address).is_some()
+}
