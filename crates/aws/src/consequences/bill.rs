@@ -52,7 +52,10 @@ pub async fn change(
                 let first = plan.steps().find(|it| {
                     it.address == step.address && !it.action.is_removal() && it.action != Action::Adopt
                 });
-                after.insert(&step.address, as_it_will_be(stage, first.unwrap_or(step), periods));
+                after.insert(
+                    &step.address,
+                    as_it_will_be(plan, stage, first.unwrap_or(step), inventory, periods),
+                );
             }
         }
     }
@@ -95,9 +98,25 @@ fn as_it_is(step: &Step, inventory: &Inventory, periods: &[Support]) -> Quantiti
     if step.id.is_some() { of_others(step, cluster, endpoint, periods) } else { Vec::new() }
 }
 
-fn as_it_will_be(stage: &PlannedStage, step: &Step, periods: &[Support]) -> Quantities {
+fn as_it_will_be(
+    plan: &Plan,
+    stage: &PlannedStage,
+    step: &Step,
+    inventory: &Inventory,
+    periods: &[Support],
+) -> Quantities {
     if let Some(nodes) = Nodes::wanted(stage, &step.address) {
-        let template = nodes.template.text().source().and_then(|address| stage.wanted(address));
+        let template = nodes.template.text().source().and_then(|address| {
+            // An adopted template may keep disks that are not the file's.
+            let changes = plan
+                .steps()
+                .any(|it| it.address == *address && it.changes_any(&["disks", "publicAddress", "userData"]));
+            inventory
+                .get::<LaunchTemplate>(address)
+                .filter(|_| !changes)
+                .map(|live| &live.config)
+                .or(stage.wanted(address))
+        });
         return of_nodes(nodes, nodes.count_after(step), template);
     }
     of_others(step, stage.wanted(&step.address), stage.wanted(&step.address), periods)

@@ -116,6 +116,14 @@ impl Found {
             contents,
             others,
         };
+        // Replies come in any order, and the same cluster must give the same file.
+        found.entries.sort_by(|one, other| one.id.cmp(&other.id));
+        found.fargate_profiles.sort_by(|one, other| one.id.cmp(&other.id));
+        found
+            .pod_identities
+            .sort_by_key(|it| (it.config.namespace.clone(), it.config.service_account.clone()));
+        found.network.security_groups.sort_by_key(|it| it.config.name.clone());
+        found.network.rules.sort_by(|one, other| one.id.cmp(&other.id));
         found.roles = Role::list(fleet, &Scope::Ids(found.role_names())).await?;
         Ok(found)
     }

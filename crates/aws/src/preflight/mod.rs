@@ -28,7 +28,7 @@ pub(crate) const RIGHTS: &str =
 type Check = for<'a> fn(&'a Preflight<'a>) -> BoxFuture<'a, Result<Vec<Obstacle>>>;
 
 /// Users type these names, to skip a check.
-const CHECKS: [(&str, Check); 14] = [
+const CHECKS: [(&str, Check); 15] = [
     ("kubernetes-version", |it| Box::pin(existence::kubernetes_version(it))),
     ("instance-types", |it| Box::pin(existence::instance_types(it))),
     ("keys", |it| Box::pin(existence::keys(it))),
@@ -42,6 +42,7 @@ const CHECKS: [(&str, Check); 14] = [
     ("vcpu-quota", |it| Box::pin(quotas::vcpus(it))),
     ("aws-auth", |it| Box::pin(tenants::unmoved_mappings(it))),
     ("second-autoscaler", |it| Box::pin(tenants::second_autoscaler(it))),
+    ("cluster-access", |it| Box::pin(permissions::cluster_access(it))),
     ("permissions", |it| Box::pin(permissions::simulate(it))),
 ];
 

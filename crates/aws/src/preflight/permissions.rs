@@ -1,9 +1,13 @@
-//! Asks IAM's simulator whether the caller may make the plan's writes.
+//! Whether the caller may make the plan's writes, as IAM's simulator and the cluster see it.
 
 use aws_sdk_iam::types::{ContextEntry, ContextKeyTypeEnum, EvaluationResult, PolicyEvaluationDecisionType};
-use eksact_engine::Failure;
+use eksact_engine::{Action, Failure, Step};
+use eksact_kubernetes::drain::Node;
 
 use super::{Obstacle, Preflight, list};
+use crate::compute::ScalingGroup;
+use crate::eks::AccessEntry;
+use crate::fleet::rolls;
 use crate::lookup::{Lookup, Principals};
 use crate::permissions::{Reach, needs_of};
 use crate::prelude::*;
@@ -117,4 +121,27 @@ fn is_allowed(result: &EvaluationResult) -> bool {
 fn is_unsure(result: &EvaluationResult) -> bool {
     !result.missing_context_values().is_empty()
         || result.organizations_decision_detail().is_some_and(|it| !it.allowed_by_organizations)
+}
+
+/// eksact drains self-managed nodes itself, and in an upgrade only once the control plane has moved.
+pub async fn cluster_access(it: &Preflight<'_>) -> Result<Vec<Obstacle>> {
+    let (plan, caller) = (it.subject.plan, it.subject.caller);
+    let has_nodes =
+        |step: &Step| step.live::<ScalingGroup>().is_some_and(|live| !live.config.rollout.members.is_empty());
+    let may_grant = plan
+        .steps()
+        .any(|step| step.is::<AccessEntry>() && [Action::Create, Action::Update].contains(&step.action));
+    let Some(roll) = plan.steps().find(|step| rolls(step) && has_nodes(step) && !may_grant) else {
+        return Ok(Vec::new());
+    };
+    let refusal = Node::all(it.subject.cluster).await.err();
+    let is_refused = refusal
+        .and_then(|it| it.code)
+        .is_some_and(|code| ["Unauthorized", "Forbidden"].contains(&code.as_str()));
+    let obstacle = Obstacle::new(
+        "access",
+        format!("the nodes of {} must be drained, and the cluster does not let {caller} do so", roll.address),
+        "add your role to `access` with `grants: [cluster-admin]`, or run this as one of the cluster's administrators",
+    );
+    Ok(Vec::from_iter(is_refused.then_some(obstacle)))
 }

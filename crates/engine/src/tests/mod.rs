@@ -1,5 +1,6 @@
 //! The engine as its callers see it, against a cloud in memory.
 
+mod adoption;
 mod any_graph;
 mod cloud;
 mod consent;

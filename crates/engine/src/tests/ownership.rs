@@ -27,11 +27,7 @@ async fn a_recorded_resource_that_lost_its_marks_stops_the_run() {
         plan.refusals[0].message,
         "the network network-1 was made for this platform but has lost its marks"
     );
-    assert!(
-        plan.refusals[0]
-            .hint
-            .contains("eksact/address=network, eksact/generation=1, eksact/platform=here/demo")
-    );
+    assert!(plan.refusals[0].hint.contains("`network: network-1` under `adopted`"));
 }
 
 #[tokio::test]

@@ -186,7 +186,7 @@ impl<'a> Input<'a> {
                 .chain(self.items())
                 .for_each(|it| it.report_unread());
         } else if !is_settled {
-            self.drop_if_set("eksact has no such setting");
+            self.drop_if_set("it has no counterpart here");
         }
     }
 }

@@ -20,6 +20,9 @@ pub fn lift(l: &mut Lift) -> (Json, Json) {
         Err(failure) => {
             let unread = "aws-auth and the roles of service accounts, which could not be read";
             l.draft.remark(Topic::Untouched, format!("{unread}: {}", failure.message));
+            failure.hint.iter().for_each(|hint| {
+                l.draft.remark(Topic::Note, format!("drains need the cluster's API. {hint}"))
+            });
         }
         Ok(_) if mode == "api" => {}
         Ok(rows) if l.import.moves_aws_auth => {

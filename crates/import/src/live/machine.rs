@@ -87,6 +87,13 @@ impl<'a> Machine<'a> {
             let given = self
                 .template
                 .map(|it| json!({"name": it.config.name, "version": self.version.parse::<u32>().ok()}));
+            if self.image.is_some() {
+                let way_out = "give it a new version of the template, or let a new group replace it";
+                l.draft.remark(
+                    Topic::Note,
+                    format!("nodeGroups.{key}: its template names the image, so for an upgrade {way_out}"),
+                );
+            }
             let os = Some(self.os.0).filter(|_| self.image.is_none() || self.os.1.is_windows());
             return json!({"launchTemplate": given.unwrap_or("none".into()), "os": os});
         };

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_aws::discovery::Found;
 use eksact_aws::eks::{Addon, Cluster};
 use eksact_aws::network::Vpc;
-use eksact_engine::{Action, Address, Failure, Kind, Plan, Result, Step, marks};
+use eksact_engine::{Action, Address, Failure, Kind, Plan, Result, Step, Value, marks};
 use eksact_spec::Loaded;
 use eksact_spec::document::Problem;
 
@@ -180,15 +180,22 @@ impl<'a> Import<'a> {
             true => KEEPABLE_IN_NETWORK.contains(&field),
             false => field != "path",
         };
-        let unkeepable = step.changes.iter().find(|change| !is_keepable(change.field));
+        // A value that is not known yet follows from another step, and goes with it.
+        let own = Vec::from_iter(
+            step.changes
+                .iter()
+                .filter(|it| !matches!(&it.after, Value::Text(text) if text.source().is_some())),
+        );
+        let unkeepable = own.iter().find(|change| !is_keepable(change.field));
         match (step.id.as_ref().filter(|_| step.action == Action::Update), unkeepable) {
+            (Some(_), None) if own.is_empty() => {}
             (Some(id), None) => {
                 let (_, fields) = self
                     .conceded
                     .kept
                     .entry(step.address.to_string())
                     .or_insert((id.clone(), BTreeSet::new()));
-                fields.extend(step.changes.iter().map(|change| change.name_to_keep()));
+                fields.extend(own.iter().map(|change| change.name_to_keep()));
             }
             (Some(id), Some(change)) => {
                 self.give_up(

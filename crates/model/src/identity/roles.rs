@@ -82,8 +82,18 @@ pub fn path(file: &PlatformFile) -> String {
 }
 
 /// Several groups may ask for the role that they share; it is added once.
-pub fn add(b: &mut Builder, address: &Address, purpose: &str, wish: Wish) -> Identity {
+pub fn add(b: &mut Builder, address: &Address, purpose: &str, mut wish: Wish) -> Identity {
     if b.graph.get::<Role>(address).is_none() {
+        let [narrow, wide] =
+            ["PullOnly", "ReadOnly"].map(|it| b.aws_policy(&format!("AmazonEC2ContainerRegistry{it}")));
+        let adopted = b.inventory.get::<Role>(address).filter(|_| b.inventory.adopted(address).is_some());
+        // Most tools give nodes the wider of the two, which does as well.
+        if adopted
+            .is_some_and(|it| it.config.policies.contains(&wide) && !it.config.policies.contains(&narrow))
+            && wish.policies.remove(&narrow)
+        {
+            wish.policies.insert(wide);
+        }
         let cni_policy = b.aws_policy(CNI_POLICY);
         let had_cni =
             b.inventory.get::<Role>(address).is_some_and(|live| live.config.policies.contains(&cni_policy));

@@ -54,7 +54,20 @@ fn nodes_and_people_can_sign_in_throughout_and_the_last_administrator_stays() {
         (&workers["labels"], &workers["taints"]),
         (&json!({"pool": "web"}), &json!(["web:NoSchedule"]))
     );
+    assert!(!file["adopted"]["nodeGroups.workers"].is_object(), "nothing keeps the group from a roll");
     adopt(&rig);
+
+    // Nodes that eksact drains itself need a caller whom the cluster knows.
+    let stranger = rig.with_credentials_of("admin");
+    for (caller, code) in [(&stranger, 1), (&*rig, 0)] {
+        caller.write_over(&imported.stdout, "kubernetesVersion: '1.37'");
+        let plan = caller.run("plan --format json").exits(code).json();
+        assert_eq!(
+            Vec::from_iter(each(&plan["findings"]).map(|it| text(&it["check"]))),
+            vec!["cluster-access"; code as usize]
+        );
+        assert_eq!(plan["consequences"]["monthlyCost"]["lines"], json!([]));
+    }
 
     let developer = rig.with_credentials_of("developers");
     developer.write(&imported.stdout);
@@ -82,7 +95,7 @@ fn nodes_and_people_can_sign_in_throughout_and_the_last_administrator_stays() {
                 &imported.stdout,
                 &format!("access: [{admins}, {{role: developers, groups: [builders]}}]\n{api}"),
             );
-            rig.converge("");
+            rig.converge("--allow access-loss");
         }));
         is_done.store(true, Ordering::Relaxed);
         migration.unwrap();
@@ -97,6 +110,18 @@ fn nodes_and_people_can_sign_in_throughout_and_the_last_administrator_stays() {
         "{listed}"
     );
     assert_eq!((rig.ready_nodes().len(), instances(&rig)), (1, node));
+
+    let upgraded = format!(
+        "access: [{admins}, {{role: developers, groups: [builders]}}]\n{api}\nkubernetesVersion: '1.37'"
+    );
+    rig.write_over(&imported.stdout, &upgraded);
+    rig.converge("");
+    eventually("its node is upgraded", || {
+        rig.ready_nodes()
+            .iter()
+            .map(|it| text(&it["status"]["nodeInfo"]["kubeletVersion"]).starts_with("v1.37."))
+            .eq([true])
+    });
 
     rig.write_over(&imported.stdout, &format!("access: []\n{api}"));
     rig.assert_no_write(|| rig.run("apply --yes --allow delete").fails().says("access-loss"));

@@ -103,7 +103,7 @@ fn they_come_in_frozen_and_hand_their_pods_to_a_new_group() {
     adopt(&rig);
 
     rig.write(&moving.stdout);
-    rig.converge("");
+    rig.converge("--allow access-loss");
     assert_eq!(raw::describe(&rig, "demo")["accessConfig"]["authenticationMode"], "API");
     let developer = rig.with_credentials_of("developers");
     developer.write(&moving.stdout);

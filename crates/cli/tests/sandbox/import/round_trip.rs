@@ -1,7 +1,7 @@
 //! What eksact made and disowned, it describes again so that only the marks are missing.
 
 use super::{adopt, import};
-use crate::support::{Rig, examples, progress};
+use crate::support::{Rig, example, examples, progress};
 
 fn there_and_back(file: &str) {
     let rig = Rig::private();
@@ -9,7 +9,11 @@ fn there_and_back(file: &str) {
     rig.converge("");
     rig.run(&format!("disown --confirm {name}")).succeeds();
     let imported = import(&rig, &format!("cluster {name} --region us-west-2")).never_says("Frozen");
-    assert_eq!(imported.stdout.contains("existing:"), file == "shared-vpc", "{imported}");
+    assert_eq!(
+        imported.stdout.contains("existing:"),
+        example(file.trim_end_matches("-prod")).contains("existing:"),
+        "{imported}"
+    );
     adopt(&rig);
     rig.destroy(&name);
     progress(&format!("{file}: imported in {} lines", imported.stdout.lines().count()));

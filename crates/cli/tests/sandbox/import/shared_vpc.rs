@@ -29,7 +29,7 @@ fn it_is_described_marked_and_later_destroyed_and_the_vpc_stays() {
             .take()
     };
     let scaling_group = group()["resources"]["autoScalingGroups"][0]["name"].take();
-    let lunch = json!({"AutoScalingGroupName": scaling_group, "ScheduledActionName": "lunch", "Recurrence": "0 12 30 2 *", "MinSize": 1, "MaxSize": 3});
+    let lunch = json!({"AutoScalingGroupName": scaling_group, "ScheduledActionName": "lunch", "Recurrence": "0 12 29 2 *", "MinSize": 1, "MaxSize": 3});
     rig.cloud.call("autoscaling", "put_scheduled_update_group_action", lunch);
     rig.run("import cluster new --region us-west-2").fails().says("no active cluster named new");
 

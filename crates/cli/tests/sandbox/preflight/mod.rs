@@ -52,6 +52,24 @@ fn add_subnets(rig: &Rig, tier: &str, ranges: [&str; 2]) -> Vec<String> {
 }
 
 #[test]
+fn a_count_of_zones_passes_over_local_zones_and_those_that_eks_refuses() {
+    let rig = Rig::private();
+    let all = rig.cloud.in_region("us-east-1").call("ec2", "describe_availability_zones", json!({}));
+    let is_fit = |zone: &&Value| zone["ZoneType"] != "local-zone" && zone["ZoneId"] != "use1-az3";
+    let fit =
+        Vec::from_iter(each(&all["AvailabilityZones"]).filter(is_fit).map(|zone| text(&zone["ZoneName"])));
+    assert_eq!(fit.len() + 2, each(&all["AvailabilityZones"]).count());
+    rig.write_over(START, &format!("region: us-east-1\nnetwork: {{zones: {}}}", fit.len()));
+    let addresses = rig.planned_steps().into_iter().map(|step| text(&step["address"]));
+    assert_eq!(
+        Vec::from_iter(
+            addresses.filter_map(|it| Some(it.strip_prefix("network.privateSubnets.")?.to_owned()))
+        ),
+        fit
+    );
+}
+
+#[test]
 fn no_example_raises_a_finding() {
     let rig = Rig::private();
     for file in examples() {

@@ -8,9 +8,8 @@ from account.core.errors import AwsError
 from account.core.world import Json
 from account.ec2 import filters
 
-# As in an account that has opted in, so that code which must skip Local Zones meets one.
+# The account has opted in here, so that code which must skip Local Zones meets one.
 LOCAL_ZONES = {
-    "us-west-2": ("us-west-2-lax-1a", "usw2-lax1-az1"),
     "us-east-1": ("us-east-1-bos-1a", "use1-bos1-az1"),
 }
 

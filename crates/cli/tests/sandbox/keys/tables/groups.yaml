@@ -297,10 +297,12 @@ rows:
       - {set: ~, reads: [~, false]}
 
   - key: nodeGroups.stating.statements
-    read: statements('nodeGroups.stating')[].[Effect, Action, Resource, Condition]
+    read: >-
+      role_at('nodeGroups.stating.self-managed-nodes')
+        && statements('nodeGroups.stating.self-managed-nodes')[].[Effect, Action, Resource, Condition]
     steps:
       - set: [{effect: allow, actions: ["s3:GetObject"], resources: ["*"], conditions: {Bool: {"aws:SecureTransport": "true"}}}]
         reads: [[Allow, ["s3:GetObject"], ["*"], {Bool: {"aws:SecureTransport": ["true"]}}]]
       - set: [{effect: deny, actions: ["s3:PutObject"], resources: ["arn:aws:s3:::logs"], conditions: {Bool: {"aws:SecureTransport": "false"}}}]
         reads: [[Deny, ["s3:PutObject"], ["arn:aws:s3:::logs"], {Bool: {"aws:SecureTransport": ["false"]}}]]
-      - {set: ~, reads: []}
+      - {set: ~, reads: ~}

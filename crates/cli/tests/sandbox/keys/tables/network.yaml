@@ -133,10 +133,10 @@ rows:
       - {set: ~, reads: [-1 -1:-1 0.0.0.0/0]}
 
   - key: network.ipv6
-    read: >-
-      [length(ec2('egress_only_internet_gateways', 'network')),
-       ec2('subnets', 'network.privateSubnets')[0].AssignIpv6AddressOnCreation || `false`]
+    read: "[length(ec2('egress_only_internet_gateways', 'network')), ec2('subnets', 'network.privateSubnets')[0].AssignIpv6AddressOnCreation || `false`]"
     steps:
       - {set: false, reads: [0, false]}
-      - {set: true, reads: [1, true]}
+      # In this round `nat` is none, which leaves private subnets no way out.
+      - {set: true, reads: [0, true]}
       - {set: ~, refused: ipv6}
+      - {set: true, reads: [1, true]}

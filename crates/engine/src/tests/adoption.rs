@@ -1,0 +1,76 @@
+use std::collections::BTreeMap;
+
+use super::cloud::Fault;
+use super::kinds::{Network, nameless};
+use super::rig::{Rig, add, platform, steps};
+use crate::{Action, Claim, Graph, marks};
+
+/// With all of `platform` in it, and no sign of who made it. Also gives the ids, by address.
+async fn inherited() -> (Rig, BTreeMap<String, String>) {
+    let rig = Rig::with(&platform).await;
+    let ids = rig.state().items.iter().map(|item| (item.address().to_owned(), item.id.clone())).collect();
+    rig.state().items.iter_mut().for_each(|item| item.tags.retain(|key, _| !key.starts_with(marks::PREFIX)));
+    rig.state().record = None;
+    (rig, ids)
+}
+
+fn claiming(ids: &BTreeMap<String, String>) -> impl Fn(&mut Graph) {
+    |graph| {
+        platform(graph);
+        for address in ["network", "gateway"] {
+            graph.claim(&address.into(), Claim { id: ids[address].clone(), ..Claim::default() });
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_adoption_that_is_killed_at_any_write_is_finished_by_the_next_and_makes_nothing() {
+    for fault in [Fault::KillBefore, Fault::KillAfter, Fault::LoseReply] {
+        for write in 0.. {
+            let (rig, ids) = inherited().await;
+            let (file, settings) = (claiming(&ids), |rig: &Rig| {
+                format!("{:?}", Vec::from_iter(rig.state().items.iter().map(|it| &it.settings)))
+            });
+            let before = settings(&rig);
+            assert!(rig.plan(&file).await.steps().all(|step| step.action == Action::Adopt));
+            rig.state().countdown = Some((write, fault.clone()));
+            rig.run(&[&file]).await;
+            if rig.state().countdown.is_some() {
+                assert!(write >= ids.len());
+                break;
+            }
+            rig.apply(&file).await;
+            assert_eq!(settings(&rig), before);
+            assert_eq!(
+                rig.state().addresses(),
+                Vec::from_iter(ids.keys().cloned()),
+                "{fault:?} at write {write}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_claim_that_cannot_be_met_is_refused_and_a_kept_field_stays() {
+    let (rig, ids) = inherited().await;
+    let file = |id: &str, keep: &'static [&str]| {
+        let claim =
+            Claim { id: id.into(), keep: keep.iter().map(|it| (*it).into()).collect(), is_frozen: false };
+        move |graph: &mut Graph| {
+            add(graph, "network", nameless::<Network>().shaped("other"));
+            graph.claim(&"network".into(), claim.clone());
+        }
+    };
+    for (id, keep, why) in [
+        ("network-9", &[][..], "does not exist"),
+        (&ids["network"], &[], "for shape"),
+        (&ids["network"], &["shape", "shap"], "no field `shap`"),
+    ] {
+        let refusals = rig.plan(&file(id, keep)).await.refusals;
+        assert!(refusals.iter().any(|it| it.message.contains(why)), "{refusals:?}");
+    }
+    let mut plan = rig.plan(&file(&ids["network"], &["shape"])).await;
+    assert_eq!((steps(&plan), plan.refusals.len()), (vec![("network", Action::Adopt)], 0));
+    plan.refuse_adoptions();
+    assert!(plan.refusals[0].hint.contains("--adopt"));
+}
