@@ -148,7 +148,7 @@ impl<S: Sort> Thing<S> {
 }
 
 fn call(verb: &str, tags: &Tags) -> String {
-    format!("{verb} {}", tags[marks::ADDRESS])
+    format!("{verb} {}", tags.get(marks::ADDRESS).map_or("unmarked", String::as_str))
 }
 
 impl<S: Sort> Kind for Thing<S> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use eksact_aws::consequences::STACK_TAG;
 use eksact_aws::discovery::Found;
-use eksact_engine::{Kind, Late, Live, Tags, marks};
+use eksact_engine::{Kind, Late, Live, Status, Tags, marks};
 use eksact_spec::document::literal;
 use serde_json::{Value as Json, json};
 
@@ -146,6 +146,8 @@ impl<'a> Lift<'a> {
             );
         } else if self.import.holdings.is_some_and(|it| !it.has(K::INFO.name, live.id.as_ref())) {
             self.leave(live, "it is not in the state");
+        } else if matches!(live.status, Status::Failed(_) | Status::Deleting) {
+            self.leave(live, "it has failed, or is being deleted");
         } else {
             return true;
         }

@@ -52,5 +52,7 @@ def get_products(call: Call) -> Json:
         if service == call.params["ServiceCode"] and wanted.items() <= attributes.items():
             rate = {"unit": unit, "beginRange": "0", "pricePerUnit": {"USD": f"{price:.10f}"}}
             terms = {"OnDemand": {"term": {"priceDimensions": {"rate": rate}}}}
-            found.append(json.dumps({"product": {"attributes": attributes}, "terms": terms, "version": VERSION}))
+            found.append(
+                json.dumps({"product": {"attributes": attributes}, "terms": terms, "version": VERSION})
+            )
     return {"FormatVersion": "aws_v1", "PriceList": found}

@@ -52,7 +52,7 @@ pub fn compose(root: &Json, first: &[&str]) -> String {
     for (key, value) in entries(root, first) {
         let entry = format!("{}:{}", scalar(key, false), block(value, first, 2, key.len()));
         let is_block = entry.trim_end().contains('\n');
-        out.extend([if is_block || was_block { "\n" } else { "" }, &entry]);
+        out.extend([if (is_block || was_block) && !out.is_empty() { "\n" } else { "" }, &entry]);
         was_block = is_block;
     }
     out

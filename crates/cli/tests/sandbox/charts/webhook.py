@@ -15,7 +15,11 @@ class Review(BaseHTTPRequestHandler):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
         is_allowed = request["name"] != "forbidden"
-        review["response"] = {"uid": request["uid"], "allowed": is_allowed, "status": {"message": "not that name"}}
+        review["response"] = {
+            "uid": request["uid"],
+            "allowed": is_allowed,
+            "status": {"message": "not that name"},
+        }
         body = json.dumps(review).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

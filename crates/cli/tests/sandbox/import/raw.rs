@@ -63,8 +63,7 @@ pub fn describe(rig: &Rig, name: &str) -> Value {
 }
 
 /// A managed group of one node, with no launch template, on the role `CLUSTER-nodes`.
-pub fn node_group(rig: &Rig, cluster: &str, name: &str) {
-    let which = json!({"clusterName": cluster, "nodegroupName": name});
+pub fn ask_for_node_group(rig: &Rig, cluster: &str, name: &str) {
     rig.cloud.call(
         "eks",
         "create_nodegroup",
@@ -77,6 +76,11 @@ pub fn node_group(rig: &Rig, cluster: &str, name: &str) {
             "labels": {"pool": "web"},
         }),
     );
+}
+
+pub fn node_group(rig: &Rig, cluster: &str, name: &str) {
+    ask_for_node_group(rig, cluster, name);
+    let which = json!({"clusterName": cluster, "nodegroupName": name});
     eventually("the group is active", || {
         rig.cloud.call("eks", "describe_nodegroup", which.clone())["nodegroup"]["status"] == "ACTIVE"
     });

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{adopt, import, parsed, raw};
-use crate::support::{Rig, each, tags};
+use crate::support::{Rig, each, eventually, tags};
 
 #[test]
 fn it_is_described_marked_and_later_destroyed_and_the_vpc_stays() {
@@ -31,6 +31,15 @@ fn it_is_described_marked_and_later_destroyed_and_the_vpc_stays() {
     let scaling_group = group()["resources"]["autoScalingGroups"][0]["name"].take();
     let lunch = json!({"AutoScalingGroupName": scaling_group, "ScheduledActionName": "lunch", "Recurrence": "0 12 29 2 *", "MinSize": 1, "MaxSize": 3});
     rig.cloud.call("autoscaling", "put_scheduled_update_group_action", lunch);
+    rig.control("inject no-capacity");
+    raw::ask_for_node_group(&rig, "old", "broken");
+    let broken = json!({"clusterName": "old", "nodegroupName": "broken"});
+    let describe = || rig.cloud.try_call("eks", "describe_nodegroup", broken.clone());
+    eventually("a group fails", || describe().unwrap()["nodegroup"]["status"] == "CREATE_FAILED");
+    rig.control("inject clear");
+    import(&rig, "cluster old --region us-west-2").says("broken: it has failed");
+    rig.cloud.call("eks", "delete_nodegroup", broken.clone());
+    eventually("it is gone", || describe().is_err());
     rig.run("import cluster new --region us-west-2").fails().says("no active cluster named new");
 
     let imported =

@@ -34,7 +34,9 @@ class Detour(BaseHTTPRequestHandler):
         if (cluster := body.get("cluster", {})).get("endpoint"):
             state.update(real=cluster["endpoint"], authority=cluster["certificateAuthority"]["data"])
             cluster["endpoint"] = state["told"]
-            cluster["certificateAuthority"]["data"] = base64.b64encode(Path(CERTIFICATE).read_bytes()).decode()
+            cluster["certificateAuthority"]["data"] = base64.b64encode(
+                Path(CERTIFICATE).read_bytes()
+            ).decode()
         self.send_response(reply.status)
         if error := reply.getheader("x-amzn-ErrorType"):
             self.send_header("x-amzn-ErrorType", error)

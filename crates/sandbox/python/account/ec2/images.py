@@ -14,7 +14,12 @@ from account.ec2.inventory import IMAGE, lists
 from account.ec2.resources import described
 
 FIRST_RELEASE = date(2026, 12, 1)
-OWNERS = {"al2": "602401143452", "al2023": "602401143452", "bottlerocket": "651937483462", "windows": "801119661308"}
+OWNERS = {
+    "al2": "602401143452",
+    "al2023": "602401143452",
+    "bottlerocket": "651937483462",
+    "windows": "801119661308",
+}
 # Each system's disks, the root first, in GiB.
 DISKS = {
     "al2": {"/dev/xvda": 20},

@@ -154,7 +154,9 @@ def start(call: Call, launch: Launch) -> Json:
             f"Availability Zone ({subnet['AvailabilityZone']})."
         )
         raise AwsError("Unsupported", message)
-    rivals = [machine.launch for machine in machines[call.region].values() if machine.launch.quota == launch.quota]
+    rivals = [
+        machine.launch for machine in machines[call.region].values() if machine.launch.quota == launch.quota
+    ]
     require_room(launch.quota, sum(rival.vcpus for rival in rivals), launch.vcpus)
     interface = {
         "DeviceIndex": 0,
@@ -165,7 +167,10 @@ def start(call: Call, launch: Launch) -> Json:
         "DeleteOnTermination": True,
     }
     request = {**pick(data, "InstanceType", *PASSED_TO_MOTO), "MinCount": 1, "MaxCount": 1}
-    request |= {"NetworkInterfaces": [interface], "BlockDeviceMappings": disks(call.region, launch)}
+    wanted = {disk["DeviceName"]: disk["Ebs"] for disk in disks(call.region, launch)}
+    # moto drops a disk's speed, and then refuses the types that need one.
+    plain = [{"DeviceName": name, "Ebs": {**ebs, "VolumeType": "gp2"}} for name, ebs in wanted.items()]
+    request |= {"NetworkInterfaces": [interface], "BlockDeviceMappings": plain}
     instance: Json = moto_bridge.call("ec2", call.region, "RunInstances", request)["Instances"][0]
     instance_id = instance["InstanceId"]
     groups = [pick(group, "GroupId", "GroupName") for group in launch.groups]
@@ -182,6 +187,8 @@ def start(call: Call, launch: Launch) -> Json:
     tags_of(call, instance_id).update(launch.tags["instance"])
     for mapping in instance["BlockDeviceMappings"]:
         tags_of(call, mapping["Ebs"]["VolumeId"]).update(launch.tags["volume"])
+        speed = pick(wanted[mapping["DeviceName"]], "VolumeType", "Iops", "Throughput")
+        overlays[mapping["Ebs"]["VolumeId"]] = speed
     for attached in instance["NetworkInterfaces"]:
         tags_of(call, attached["NetworkInterfaceId"]).update(launch.tags["network-interface"])
         overlays[attached["NetworkInterfaceId"]] = {"Status": "in-use", "Groups": groups}

@@ -46,7 +46,9 @@ def require_room(code: str, used: int, added: int = 1) -> None:
     _, things, error, *_ = QUOTAS[code]
     if used + added > quota(code):
         if things == "vCPUs":
-            message = f"You have requested more vCPU capacity than your current vCPU limit of {quota(code)} allows."
+            message = (
+                f"You have requested more vCPU capacity than your current vCPU limit of {quota(code)} allows."
+            )
             raise AwsError(error, message)
         raise AwsError(error, f"The maximum number of {things} has been reached.")
 

@@ -55,7 +55,9 @@ def evaluate(principal: Any, action: str, resource: str, context: Context) -> Js
     if boundary := getattr(principal, "permissions_boundary_arn", None):
         policy = policies.iam_backend().get_policy(boundary)
         layers.append(policies.statements(policies.default_document(policy)))
-    layers = [[it for it in layer if policies.covers(it, action) and reaches(it, resource)] for layer in layers]
+    layers = [
+        [it for it in layer if policies.covers(it, action) and reaches(it, resource)] for layer in layers
+    ]
     effects = [{it["Effect"] for it in layer if holds(it, context)} for layer in layers]
     decision = "allowed" if all("Allow" in found for found in effects) else "implicitDeny"
     asked = {key for layer in layers for statement in layer for _, key, _ in tests(statement)}
@@ -92,5 +94,7 @@ def require(call: Call) -> None:
         context = {f"aws:ResourceTag/{key}": value for key, value in tags.items()}
         context |= {"aws:RequestedRegion": call.region, "aws:PrincipalAccount": ACCOUNT}
         if evaluate(principal, action, resource, context)["EvalDecision"] != "allowed":
-            message = f"User: {call.caller['arn']} is not authorized to perform: {action} on resource: {resource}"
+            message = (
+                f"User: {call.caller['arn']} is not authorized to perform: {action} on resource: {resource}"
+            )
             raise AwsError(DENIALS.get(call.service, "AccessDeniedException"), message, 403)

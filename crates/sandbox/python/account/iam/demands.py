@@ -43,7 +43,14 @@ RESOURCES = {
     "ssm": {"Name": "parameter/{}", "Names": "parameter/{}", "Path": "parameter/{}"},
 }
 WHOLE_ARNS = ("resourceArn", "ResourceARN", "OpenIDConnectProviderArn", "LoadBalancerArn", "TargetGroupArn")
-PASSED_ROLES = ("roleArn", "nodeRole", "podExecutionRoleArn", "serviceAccountRoleArn", "nodeRoleArn", "RoleARN")
+PASSED_ROLES = (
+    "roleArn",
+    "nodeRole",
+    "podExecutionRoleArn",
+    "serviceAccountRoleArn",
+    "nodeRoleArn",
+    "RoleARN",
+)
 # The action that tags in a creating call need.
 TAGGING = {
     "CreateInstanceProfile": "iam:TagInstanceProfile",
@@ -79,7 +86,9 @@ def of(call: Call, action: str) -> Iterator[Demand]:
         yield "ec2:RunInstances", arn(call, "ec2", "instance/*"), {}
         yield "ec2:RunInstances", f"arn:aws:ec2:{call.region}::image/*", {}
     for config in params.get("encryptionConfig", []):
-        yield from ((needed, config["provider"]["keyArn"], {}) for needed in ("kms:DescribeKey", "kms:CreateGrant"))
+        yield from (
+            (needed, config["provider"]["keyArn"], {}) for needed in ("kms:DescribeKey", "kms:CreateGrant")
+        )
 
 
 def resources(call: Call, service: str) -> Iterator[tuple[str, dict[str, str]]]:
@@ -112,7 +121,9 @@ def named(call: Call, service: str, member: str, name: str) -> tuple[str, dict[s
         with suppress(AwsError):
             found = call.ask("kms", "ListResourceTags", KeyId=name)["Tags"]
             tags = {tag["TagKey"]: tag["TagValue"] for tag in found}
-    name = name.rpartition("/")[2] if member in ("QueueUrl", "KeyId") else name.lstrip("/" * (service == "ssm"))
+    name = (
+        name.rpartition("/")[2] if member in ("QueueUrl", "KeyId") else name.lstrip("/" * (service == "ssm"))
+    )
     form = RESOURCES[service][member]
     return arn(call, service, form.format(name, cluster=call.params.get("clusterName"))), tags
 
