@@ -16,7 +16,7 @@ use eksact_engine::{Failure, Platform, Result};
 use tokio::sync::Mutex;
 
 use super::Guard;
-use super::errors::{EXPIRED, root_cause};
+use super::errors::{EXPIRED, is_refused_with, root_cause};
 
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_secs(120);
@@ -73,13 +73,7 @@ impl ClassifyRetry for Renewal {
     }
 
     fn classify_retry(&self, context: &InterceptorContext) -> RetryAction {
-        let refusal = context.response().filter(|reply| reply.status().is_client_error());
-        let has_expired = refusal.is_some_and(|reply| {
-            let body = String::from_utf8_lossy(reply.body().bytes().unwrap_or_default());
-            let header = reply.headers().get("x-amzn-errortype").unwrap_or_default();
-            EXPIRED.iter().any(|code| header.contains(code) || body.contains(code))
-        });
-        match has_expired && self.0.can_renew.load(Ordering::Relaxed) {
+        match is_refused_with(context.response(), &EXPIRED) && self.0.can_renew.load(Ordering::Relaxed) {
             true => RetryAction::transient_error(),
             false => RetryAction::NoActionIndicated,
         }

@@ -67,6 +67,15 @@ pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
+/// For the SDK's hooks, which see a reply before it has a type.
+pub(super) fn is_refused_with(reply: Option<&HttpResponse>, codes: &[&str]) -> bool {
+    reply.filter(|reply| !reply.status().is_success()).is_some_and(|reply| {
+        let body = String::from_utf8_lossy(reply.body().bytes().unwrap_or_default());
+        let header = reply.headers().get("x-amzn-errortype").unwrap_or_default();
+        codes.iter().any(|code| header.contains(code) || body.contains(code))
+    })
+}
+
 fn is_absence(failure: &Failure) -> bool {
     let code = failure.code.as_deref().unwrap_or_default();
     ["NotFound", "NotFoundException", "NoSuchEntity", "NonExistentQueue", "QueueDoesNotExist", "NotAttached"]
@@ -81,6 +90,7 @@ const fn minutes(count: u64) -> Outlook {
 }
 
 pub(super) const EXPIRED: [&str; 2] = ["ExpiredToken", "RequestExpired"];
+pub(super) const THROTTLED: [&str; 3] = ["RequestLimitExceeded", "Throttling", "TooManyRequests"];
 const INVALID: &str = "InvalidParameterException";
 const IN_USE: &str = "ResourceInUseException";
 
@@ -191,7 +201,7 @@ fn hint(failure: &Failure) -> String {
         "The credentials have expired. Renew them and run the command again."
     } else if is_any(&["InvalidClientTokenId", "UnrecognizedClient", "AuthFailure", "Signature"]) {
         "AWS does not accept the credentials. Check the profile, and that the region is enabled for the account."
-    } else if is_any(&["RequestLimitExceeded", "Throttling", "TooManyRequests"]) {
+    } else if is_any(&THROTTLED) {
         "AWS is throttling this account. Run the command again in a few minutes."
     } else if is_any(&["LimitExceeded"]) {
         "A quota is used up. Free some, or raise it in Service Quotas, and run the command again."

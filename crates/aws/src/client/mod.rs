@@ -3,6 +3,7 @@
 mod credentials;
 mod errors;
 mod guard;
+mod throttling;
 mod token;
 
 use std::sync::{Arc, OnceLock};
@@ -46,8 +47,12 @@ macro_rules! services {
         impl Aws {$(
             pub(crate) fn $name(&self) -> &$sdk::Client {
                 self.clients.$name.get_or_init(|| {
-                    let config = $sdk::config::Builder::from(&self.config).interceptor(self.guard.clone());
-                    $sdk::Client::from_conf(config.retry_classifier(Renewal(Arc::clone(&self.credentials))).build())
+                    let config = $sdk::config::Builder::from(&self.config)
+                        .interceptor(self.guard.clone())
+                        .interceptor(throttling::Throttling)
+                        .retry_partition(throttling::without_retry_quota())
+                        .retry_classifier(Renewal(Arc::clone(&self.credentials)));
+                    $sdk::Client::from_conf(config.build())
                 })
             }
         )*}

@@ -147,18 +147,15 @@ impl Kind for AccessEntry {
 
 async fn read(aws: &Aws, principal: String) -> Result<Option<Live<AccessEntry>>> {
     let describe = aws.eks().describe_access_entry().cluster_name(&aws.cluster).principal_arn(&principal);
-    let Some(entry) = maybe(describe.send()).await?.and_then(|reply| reply.access_entry) else {
-        return Ok(None);
-    };
+    let list =
+        aws.eks().list_associated_access_policies().cluster_name(&aws.cluster).principal_arn(&principal);
+    let (entry, policies) =
+        tokio::join!(maybe(describe.send()), maybe(list.into_paginator().items().send().try_collect()));
+    let Some(entry) = entry?.and_then(|reply| reply.access_entry) else { return Ok(None) };
     let (tags, entry_type) = (read_map(entry.tags()), entry.r#type().unwrap_or(AccessEntry::STANDARD));
     // EKS gives a node's entry its username, groups and rights.
     let is_standard = entry_type == AccessEntry::STANDARD;
-    let mut policies = Vec::new();
-    if is_standard {
-        let list =
-            aws.eks().list_associated_access_policies().cluster_name(&aws.cluster).principal_arn(&principal);
-        policies = maybe(list.into_paginator().items().send().try_collect()).await?.unwrap_or_default();
-    }
+    let policies = if is_standard { policies?.unwrap_or_default() } else { Vec::new() };
     let spaces =
         |scope: Option<AccessScope>| scope.and_then(|it| it.namespaces).into_iter().flatten().collect();
     let default_username = default_username(&principal.clone().into());

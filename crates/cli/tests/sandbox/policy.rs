@@ -66,6 +66,17 @@ fn sweep(files: impl IntoIterator<Item = String>) {
 }
 
 #[test]
+fn it_covers_rules_whose_other_end_only_aws_knows() {
+    let workspace = Workspace::offline();
+    for peer in ["cidrs: ['${{ ssm./office }}']", "securityGroups: [bastion]"] {
+        let rule = format!("{{ports: [22], {peer}}}");
+        let group = format!("securityGroups: {{ssh: {{ingress: [{rule}, {rule}]}}}}");
+        workspace.write_over("{name: a, region: us-west-2, cluster: {existing: b}}", &group);
+        workspace.run("policy").succeeds().says("ec2:AuthorizeSecurityGroupIngress");
+    }
+}
+
+#[test]
 fn one_example_lives_under_its_policy() {
     sweep(["shared-vpc".into()]);
 }

@@ -9,6 +9,7 @@ use eksact_spec::platform::Rule;
 use eksact_spec::values::Protocol;
 
 use super::Network;
+use crate::builder::PLACEHOLDER;
 use crate::{Builder, cluster};
 
 /// The other end of a rule, with the name that it has in the rule's address.
@@ -123,7 +124,9 @@ fn add_rules(b: &mut Builder, group: &Address, rules: Vec<(String, SecurityGroup
         let address =
             group.join(if rule.is_egress { "egress" } else { "ingress" }).join(format!("{traffic}@{peer}"));
         if b.graph.get::<SecurityGroupRule>(&address).is_some() {
-            b.fail(crate::key_of(group), format!("{traffic} is allowed twice for {peer}"));
+            if peer != PLACEHOLDER {
+                b.fail(crate::key_of(group), format!("{traffic} is allowed twice for {peer}"));
+            }
         } else {
             let twin = twin_of(b, group, &address, &rule);
             added.push(b.add(&address, rule).address);
@@ -189,10 +192,13 @@ pub fn peers(
     cidrs: &[document::Text],
     groups: &[document::Text],
 ) -> Vec<NamedPeer> {
+    let count = cidrs.len() + groups.len();
     let ranges: Vec<String> = b.each(&at.key("cidrs"), cidrs, Builder::address_range);
     let groups: Vec<_> =
         b.each(&at.key("securityGroups"), groups, |b, at, text| find(b, network, at, text, true));
-    let ranges = ranges.into_iter().map(|range| (range.clone(), Peer::Cidr(range)));
+    // The rule must be in every picture, since the listings and the caller's policy follow from the first.
+    let unanswered = (ranges.len() + groups.len() < count).then(|| PLACEHOLDER.to_owned());
+    let ranges = ranges.into_iter().chain(unanswered).map(|range| (range.clone(), Peer::Cidr(range)));
     ranges.chain(groups.into_iter().map(|(name, id)| (name, Peer::Group(id)))).collect()
 }
 
