@@ -32,7 +32,7 @@ pub struct Cloud {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write a commented starter file
+    /// Write a commented starter file, and the schema for your editor beside it
     Init {
         /// Where to write it. An existing file is never overwritten
         #[arg(default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath)]
@@ -81,6 +81,12 @@ pub enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages
+    Man {
+        /// The folder for them, such as ~/.local/share/man/man1
+        #[arg(value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
     /// Control the local stand-in for AWS
     #[command(subcommand)]
     Sandbox(eksact_sandbox::Command),

@@ -33,6 +33,7 @@ pub async fn dispatch(Arguments { command, cloud }: Arguments) -> Result<ExitCod
         Command::Policy(arguments) => policy::print(&arguments)?,
         Command::Schema { format } => offline::schema(format)?,
         Command::Completions { shell } => offline::completions(shell)?,
+        Command::Man { folder } => offline::man(&folder)?,
         Command::Plan(arguments) => return change::plan(&arguments, &cloud).await,
         Command::Apply(arguments) => change::apply(&arguments, &cloud).await?,
         Command::Destroy(arguments) => change::destroy(&arguments, &cloud).await?,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use eksact_engine::Failure;
@@ -15,6 +15,7 @@ use crate::output::{self, Line, say, style, summary};
 use crate::run::load;
 
 const STARTER: &str = include_str!("starter.yaml");
+const SCHEMA_FILE: &str = "eksact.schema.json";
 
 pub fn init(file: PathBuf) -> Result<()> {
     let name = file.display().to_string();
@@ -26,7 +27,13 @@ pub fn init(file: PathBuf) -> Result<()> {
             _ => Failure::new(format!("cannot write {name}: {error}")).into(),
         },
     )?;
-    say([Line::new(format!("Wrote {name}."))]);
+    // The starter's first line names it. One that is there already may be the user's own.
+    let schema = file.with_file_name(SCHEMA_FILE);
+    let written = File::create_new(&schema).and_then(|mut new| writeln!(new, "{:#}", json_schema()));
+    say([Line::new(match written {
+        Ok(()) => format!("Wrote {name}, and {} for your editor.", schema.display()),
+        Err(error) => format!("Wrote {name}, but not {}: {error}.", schema.display()),
+    })]);
     let source = Source { file, vars: Vec::new(), var_files: Vec::new() };
     summary::next(&format!("{} --sandbox", command_line("eksact apply", source.flags())));
     Ok(())
@@ -45,9 +52,19 @@ pub fn render(source: &Source) -> Result<()> {
 
 pub fn schema(format: SchemaFormat) -> Result<()> {
     match format {
-        SchemaFormat::Json => output::json(json!(eksact_spec::document::schema::<PlatformFile>())),
+        SchemaFormat::Json => output::json(json_schema()),
         SchemaFormat::Markdown => output::data_verbatim(&eksact_spec::key_reference()),
     }
+}
+
+fn json_schema() -> serde_json::Value {
+    json!(eksact_spec::document::schema::<PlatformFile>())
+}
+
+pub fn man(folder: &Path) -> Result<()> {
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
+    written.map_err(|error| Failure::new(format!("cannot write to {}: {error}", folder.display())).into())
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {

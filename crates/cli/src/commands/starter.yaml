@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=eksact.schema.json
 # An EKS platform: a new VPC, a cluster, nodes in private subnets and the core add-ons.
 # Try it without an AWS account:  eksact apply --sandbox
 # Every key, with its default:    eksact schema --format markdown

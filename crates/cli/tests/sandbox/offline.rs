@@ -19,7 +19,9 @@ fn the_starter_is_valid_with_and_without_its_suggestions() {
 
     // Prose starts with a capital, and a suggested setting does not.
     let starter = workspace.read_file("eksact.yaml");
-    let lines = starter.lines().map(|line| {
+    let schema = starter.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
+    assert_eq!(workspace.read_file(schema), workspace.run("schema").succeeds().stdout);
+    let lines = starter.lines().skip(1).map(|line| {
         line.strip_prefix("# ").filter(|rest| !rest.starts_with(char::is_uppercase)).unwrap_or(line)
     });
     workspace.write(&Vec::from_iter(lines).join("\n"));
@@ -33,6 +35,17 @@ fn init_never_overwrites() {
     workspace.write_file("mine.yaml", "precious");
     workspace.run("init mine.yaml").fails().says("mine.yaml exists already");
     assert_eq!(workspace.read_file("mine.yaml"), "precious");
+    workspace.write_file("eksact.schema.json", "precious");
+    workspace.run("init").succeeds().says("but not eksact.schema.json");
+    assert_eq!(workspace.read_file("eksact.schema.json"), "precious");
+}
+
+#[test]
+fn there_is_a_man_page_for_each_command() {
+    let workspace = Workspace::offline();
+    workspace.run("man pages").succeeds();
+    assert!(workspace.read_file("pages/eksact.1").contains(r"eksact\-apply(1)"));
+    assert!(workspace.read_file("pages/eksact-import-terraform.1").contains(r"\-\-removed"));
 }
 
 #[test]

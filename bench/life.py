@@ -1,0 +1,38 @@
+"""One create and one destroy by each tool, at AWS's own pace, each in its own sandbox and all at once."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from bench import tools
+from bench.measure import Cost, header, row
+from bench.sandbox import started
+
+# The longest chains of the sandbox's own durations, in minutes: the cluster, the CNI, a managed group and
+# CoreDNS; and then a managed group and the cluster.
+CRITICAL_SECONDS = {"apply": (9 + 0.5 + 2 + 0.5) * 60, "destroy": (4 + 3) * 60}
+
+
+def live(name: str) -> dict[str, Cost]:
+    with started("--time-scale", "1", "--latency", "50ms") as sandbox:
+        tool = tools.eksact(sandbox, {}) if name == "eksact" else tools.peer(sandbox, name, 2)
+        return {command: tool.run(command) for command in CRITICAL_SECONDS}
+
+
+def run() -> None:
+    names = ["eksact", *tools.PEERS]
+    tools.installed_peers()
+    with ThreadPoolExecutor(len(names)) as pool:
+        costs = dict(zip(names, pool.map(live, names), strict=True))
+    header("Command", "Critical path, s", "Tool", "Wall, s", "Above the path, s", "Above the path", "Calls")
+    for command, path in CRITICAL_SECONDS.items():
+        for name in names:
+            cost = costs[name][command]
+            above = cost.seconds - path
+            row(
+                command,
+                f"{path:.0f}",
+                name,
+                f"{cost.seconds:.0f}",
+                f"{above:.0f}",
+                f"{above / path:.1%}",
+                cost.calls,
+            )
