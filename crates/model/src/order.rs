@@ -29,6 +29,8 @@ pub struct Parts {
     pub irsa_roles: Vec<Address>,
     /// What lets the caller use the Kubernetes API.
     pub access: Vec<Address>,
+    /// The entries of people and programs, less the `revocations`.
+    pub grants: Vec<Address>,
     /// Entries whose principal has been deleted.
     pub dead_entries: Vec<Address>,
     /// Entries that lose rights which this run may still need.
@@ -66,7 +68,7 @@ pub fn add(b: &mut Builder) {
         graph.after(object, &parts.access);
     }
     for entry in &parts.revocations {
-        graph.after(entry, parts.access.iter().chain(&parts.objects));
+        graph.after(entry, parts.grants.iter().chain(&parts.access).chain(&parts.objects));
     }
     if let Some(timeout) = timeouts.cluster {
         graph.set_timeout::<Cluster>(timeout.duration());

@@ -82,19 +82,22 @@ fn a_vpc_that_has_lost_its_marks_stops_the_run() {
     let marks = tags(&vpc).into_iter().filter(|(key, _)| key.starts_with("eksact/"));
     let marks: Vec<_> = marks.map(|(key, value)| json!({"Key": key, "Value": value})).collect();
     let marks = json!({"Resources": [vpc["VpcId"]], "Tags": marks});
+    let claim = format!("network.vpc: {}", text(&vpc["VpcId"]));
     let assert_refused = || {
         for command in ["plan --detailed-exitcode", "apply --yes --allow delete,data-loss"] {
-            rig.run(command).fails().says(&text(&vpc["VpcId"])).says("eksact/platform=us-west-2/quickstart");
+            rig.run(command).fails().says(&format!("write `{claim}` under `adopted`"));
         }
     };
 
-    rig.cloud.call("ec2", "delete_tags", marks.clone());
+    rig.cloud.call("ec2", "delete_tags", marks);
     rig.assert_no_write(assert_refused);
     rig.cloud.call("ssm", "delete_parameters", json!({"Names": rig.cloud.parameters("quickstart")}));
     rig.assert_no_write(assert_refused);
 
-    rig.cloud.call("ec2", "create_tags", marks);
-    rig.assert_quiet();
+    rig.write_over(&example("quickstart"), &format!("adopted: {{{claim}}}"));
+    rig.converge("--adopt");
+    let [only] = &rig.cloud.marked("Vpcs", "quickstart")[..] else { panic!("not one VPC") };
+    assert_eq!(only["VpcId"], vpc["VpcId"]);
 }
 
 #[test]

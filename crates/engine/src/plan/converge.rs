@@ -297,18 +297,19 @@ impl Planner<'_> {
         let (field, before, after) = (change.field, show(&change.before), show(&change.after));
         let why = change.refusal.clone().unwrap_or_default();
         let texts = change.after.texts();
-        let is_new = |source: &&Address| {
+        let is_new = |(source, _): &(&Address, _)| {
             self.steps.iter().any(|step| step.address == **source && step.action == Action::Create)
         };
-        match texts.iter().flat_map(|text| text.sources()).find(is_new) {
-            Some(source) if change.before.reveal().is_some() => {
+        match texts.iter().flat_map(|text| text.outputs()).find(is_new).zip(change.before.reveal()) {
+            Some(((source, output), live)) => {
+                let id = if output == "id" && !change.before.is_secret() { live } else { "ID" };
                 let message =
                     format!("its {field} is {before}, which is not marked as this platform's {source}");
                 self.plan.refuse(
                     address,
                     Some(field),
                     message,
-                    format!("{why} {}", how_to_adopt(source, "ID")),
+                    format!("{why} {}", how_to_adopt(source, id)),
                 );
             }
             _ => self.plan.refuse(

@@ -144,7 +144,10 @@ pub fn add(b: &mut Builder, cluster: &Handle) {
     for (address, entry) in entries {
         b.add(&address, AccessEntry { may_appear, ..entry });
     }
-    b.parts.access.extend(standard.into_iter().filter(|address| !losing.contains(address)));
+    b.parts.grants = standard.into_iter().filter(|address| !losing.contains(address)).collect();
+    // Offline, the creator stands for the caller.
+    let own = address_of_name(&creator::caller(b).unwrap_or_else(|| creator::STAND_IN.into()));
+    b.parts.access.extend(b.parts.grants.contains(&own).then_some(own));
     b.parts.revocations = losing;
 }
 

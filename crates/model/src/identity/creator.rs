@@ -9,6 +9,8 @@ use super::access;
 use crate::builder::Identity;
 use crate::{Builder, cluster};
 
+pub const STAND_IN: &str = "creator";
+
 /// The caller as `role/name`, `user/name` or `root`. None for one that can have no access entry.
 pub fn caller(b: &Builder) -> Option<String> {
     let arn = b.caller?;
@@ -34,7 +36,7 @@ pub fn admin(b: &mut Builder) -> Option<Identity> {
         return None;
     }
     let Some(creator) = of(b) else {
-        return b.caller.is_none().then(|| access::stand_in(b, "creator"));
+        return b.caller.is_none().then(|| access::stand_in(b, STAND_IN));
     };
     let found = match creator.split_once('/') {
         Some(("role", name)) => b.facts.get(Principals::Role(name.into())),

@@ -42,8 +42,13 @@ def detach(call: Call, key: str) -> None:
 
 @handles("elb", "CreateLoadBalancer")
 def create_classic(call: Call) -> Json:
-    result, name = call.forward(), call.params["LoadBalancerName"]
-    # moto makes a security group for a balancer that has none.
+    params, name = dict(call.params), call.params["LoadBalancerName"]
+    if params.get("Subnets") and not params.get("SecurityGroups"):
+        vpc_ids = [it["VpcId"] for it in where(call, SUBNET, SubnetId=params["Subnets"][0])]
+        groups = [it for vpc_id in vpc_ids for it in where(call, GROUP, VpcId=vpc_id, GroupName="default")]
+        params["SecurityGroups"] = [it["GroupId"] for it in groups]
+    result = call.forward(params)
+    # Given zones in place of subnets, moto makes a security group, as AWS does in a default VPC.
     moto_bridge.forget_listings(call.region, "CreateSecurityGroup")
     made = call.moto("DescribeLoadBalancers", LoadBalancerNames=[name])["LoadBalancerDescriptions"][0]
     attach(call, name, name, made["Subnets"], made["SecurityGroups"])

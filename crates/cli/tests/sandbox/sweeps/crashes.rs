@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::killer::Killer;
 use super::tripwire::{Choice, Side};
@@ -174,4 +174,38 @@ fn kills_during_create_followed_by_destroy() {
     for stretch in 0..6 {
         abandon_create(&rig, &file, stretch * STRETCH + random.usize(1..=STRETCH), &mut random);
     }
+}
+
+/// A first life shows which operations write. In a second, each run must get past a lost reply to every one.
+#[test]
+#[ignore = "a full sweep"]
+fn a_lost_reply_to_every_operation() {
+    let (rig, file) = (Rig::private(), every_kind());
+    let before = rig.cloud.snapshot();
+    let runs = [(file.clone(), APPLY), (upgraded(&file), APPLY), (upgraded(&file), DESTROY)];
+    let run = |(file, command): &(String, &str), doomed: &BTreeSet<String>| {
+        rig.write(file);
+        if *command == DESTROY {
+            rig.run("kubeconfig").succeeds();
+            litter::drop_around(&rig, NAME);
+        }
+        doomed.iter().for_each(|operation| drop(rig.control(&format!("inject lose-reply {operation}"))));
+        let calls = rig.calls_during(|| rig.run(command).succeeds());
+        rig.control("inject clear");
+        if *command == APPLY {
+            rig.assert_quiet();
+        }
+        calls
+    };
+    let operations = |calls: Vec<Value>, key: &str, value: Value| {
+        let name = |call: &Value| format!("{}:{}", text(&call["service"]), text(&call["operation"]));
+        BTreeSet::from_iter(calls.iter().filter(|call| call[key] == value).map(name))
+    };
+    let writes = runs.each_ref().map(|it| operations(run(it, &BTreeSet::new()), "write", json!(true)));
+    for (each, writes) in runs.iter().zip(&writes) {
+        let lost = operations(run(each, writes), "fault", json!("lose-reply"));
+        assert!(lost.len() * 10 >= writes.len() * 9, "spared: {:?}", writes - &lost);
+        progress(&format!("`{}`: {} of {} operations lost a reply", each.1, lost.len(), writes.len()));
+    }
+    rig.cloud.assert_matches(&before);
 }

@@ -140,6 +140,15 @@ def delete_policy(call: Call) -> Json:
     return call.forward()
 
 
+@handles("iam", "RemoveRoleFromInstanceProfile")
+def remove_role_from_profile(call: Call) -> Json:
+    name, role = call.params["InstanceProfileName"], call.params["RoleName"]
+    held = call.moto("GetInstanceProfile", InstanceProfileName=name)["InstanceProfile"]["Roles"]
+    if all(it["RoleName"] != role for it in held):
+        raise AwsError("NoSuchEntity", f"The role with name {role} is not in instance profile {name}.", 404)
+    return call.forward()
+
+
 @handles("iam", "ListInstanceProfileTags")
 def list_profile_tags(call: Call) -> Json:
     return {"Tags": call.moto("GetInstanceProfile", **call.params)["InstanceProfile"].get("Tags", [])}
