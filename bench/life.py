@@ -7,8 +7,8 @@ from bench.measure import Cost, header, row
 from bench.sandbox import started
 
 # The longest chains of the sandbox's own durations, in minutes: the cluster, the CNI, a managed group and
-# CoreDNS; and then a managed group and the cluster.
-CRITICAL_SECONDS = {"apply": (9 + 0.5 + 2 + 0.5) * 60, "destroy": (4 + 3) * 60}
+# CoreDNS; and then a managed group, the cluster and a NAT gateway, since routes must outlast the cluster.
+CRITICAL_SECONDS = {"apply": (9 + 0.5 + 2 + 0.5) * 60, "destroy": (4 + 3 + 1) * 60}
 
 
 def live(name: str) -> dict[str, Cost]:

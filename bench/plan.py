@@ -30,6 +30,7 @@ def run() -> None:
                 peer.seconds / ours.seconds,
                 peer.cpu_seconds / ours.cpu_seconds,
                 peer.mib / ours.mib,
+                peer.largest_mib / ours.largest_mib,
                 peer.calls / ours.calls,
             )
             row(count, "faster peer / eksact", *(f"{ratio:.1f}" for ratio in ratios), "")

@@ -8,7 +8,16 @@ from bench.sandbox import EKSACT, ROOT, Sandbox, started
 
 RUNS = 3
 CHART = ROOT / "crates/cli/tests/sandbox/charts/fixtures/app"
-READS = ("validate", "graph", "policy", "output", "status")
+READS = (
+    "validate",
+    "render",
+    "graph",
+    "policy",
+    "kubeconfig --out config",
+    "output",
+    "status",
+    "plan --destroy",
+)
 
 
 def platform(times: int) -> dict[str, object]:
@@ -68,6 +77,6 @@ def run() -> None:
             sandbox.control("up", "--latency", "50ms")
             row(*case, "plan", *cells(median(tool.run("plan") for _ in range(RUNS))))
             for command in READS if is_crowded else ():
-                row(*case, command, *cells(sandbox.measure([EKSACT, command], tool.folder)))
+                row(*case, command, *cells(sandbox.measure([EKSACT, *command.split()], tool.folder)))
         sandbox.control("up", "--latency", "0ms")
         row(*case, "destroy", *cells(tool.run("destroy")))

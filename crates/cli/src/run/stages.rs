@@ -6,7 +6,7 @@ use eksact_aws::Aws;
 use eksact_aws::eks::AccessEntry;
 use eksact_aws::store::Store;
 use eksact_engine::{
-    Address, Approval, Class, Event, Executor, Hooks, Kind, KindInfo, Pace, Record, Report, Step,
+    Address, Approval, Class, Event, Executor, Hooks, Kind, KindInfo, Pace, Plan, Record, Report, Step,
 };
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
@@ -116,7 +116,9 @@ impl<'a> Run<'a> {
     }
 
     async fn plan_again(&mut self, expects_access: bool) -> Result<()> {
-        let Proposal { session, goal, .. } = self.proposal;
+        let Proposal { session, goal, ref mut survey, ref mut plan, .. } = self.proposal;
+        // Holding the old picture while the new one is read would double a large platform's memory.
+        (survey.inventory, *plan) = (survey.registry.inventory(), Plan::default());
         let start = Instant::now();
         let (survey, model) = loop {
             let (survey, model) = Survey::take(session, goal).await?;

@@ -58,7 +58,7 @@ impl Default for Pace {
         let seconds = Duration::from_secs;
         Self {
             first_poll: Duration::from_millis(100),
-            slowest_poll: seconds(3),
+            slowest_poll: seconds(2),
             listing_lag: seconds(30),
             consistency: seconds(300),
         }

@@ -4,19 +4,11 @@ use serde_json::{Value, json};
 
 use super::{SMALL, get};
 use crate::charts::webhooks::webhook;
-use crate::support::{Rig, each, eventually};
+use crate::support::{Rig, definition, each, eventually};
 
-const DEFINITION: &str = "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: gadgets.example.com}
-spec:
-  group: example.com
-  scope: Cluster
-  names: {kind: Gadget, plural: gadgets}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-";
+fn gadgets() -> String {
+    definition("example.com", "Gadget")
+}
 
 fn gadget(name: &str) -> String {
     format!("{{apiVersion: example.com/v1, kind: Gadget, metadata: {{name: {name}}}, spec: {{size: 1}}}}")
@@ -43,7 +35,7 @@ fn a_custom_resource_waits_for_its_definition_and_a_late_webhook_but_not_after_a
     });
     // The API server takes a moment to notice a webhook, and the job stands for the operator's own start.
     let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: setup}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}";
-    rig.write_file("operator.yaml", &format!("{DEFINITION}---\n{configuration}\n---\n{job}"));
+    rig.write_file("operator.yaml", &format!("{}---\n{configuration}\n---\n{job}", gadgets()));
     let declare = |objects: &str| {
         let gadgets = format!("{{objects: [{objects}], after: [manifests.operator]}}");
         rig.write_over(
@@ -79,7 +71,7 @@ fn a_custom_resource_waits_for_its_definition_and_a_late_webhook_but_not_after_a
 
     // What comes after a job that has not finished waits for it, in the next run too.
     let stuck = job.replace("Never,", "Never, nodeSelector: {pool: late},");
-    rig.write_file("operator.yaml", &format!("{DEFINITION}---\n{stuck}"));
+    rig.write_file("operator.yaml", &format!("{}---\n{stuck}", gadgets()));
     declare(&gadget("two"));
     let file = rig.read_file("eksact.yaml");
     for timeout in ["1s", "2s"] {
@@ -99,7 +91,7 @@ fn a_namespace_a_definition_and_a_claim_go_only_with_consent_to_data_loss() {
     let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk}, \
                  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}";
     let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: store}}";
-    rig.write_file("all.yaml", &[&gadget("one"), claim, namespace, DEFINITION].join("\n---\n"));
+    rig.write_file("all.yaml", &[&gadget("one"), claim, namespace, &gadgets()].join("\n---\n"));
     rig.write_over(SMALL, "manifests: {all: {namespace: store, files: [all.yaml]}}");
     rig.converge("");
     let all = "namespace/store crd/gadgets.example.com pvc/disk --namespace store";

@@ -50,6 +50,24 @@ pub fn examples() -> BTreeSet<String> {
     names.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned())).collect()
 }
 
+/// The definition of a cluster-wide custom resource that takes any field.
+pub fn definition(group: &str, kind: &str) -> String {
+    let plural = format!("{}s", kind.to_lowercase());
+    let schema = "{openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
+    format!(
+        "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: {plural}.{group}}}
+spec:
+  group: {group}
+  scope: Cluster
+  names: {{kind: {kind}, plural: {plural}}}
+  versions: [{{name: v1, served: true, storage: true, schema: {schema}}}]
+"
+    )
+}
+
 /// Polls until `is_so`.
 #[track_caller]
 pub fn eventually(what: &str, is_so: impl FnMut() -> bool) {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::killer::Killer;
 use super::tripwire::{Choice, Side};
 use super::{CHARTS, census, litter, progress, seed};
-use crate::support::{Rig, each, text};
+use crate::support::{Rig, each, eventually, text};
 
 const NAME: &str = "swept";
 const SMALL: &str = "{name: swept, region: us-west-2, kubernetesVersion: \"1.35\", network: {zones: 2}, nodeGroups: {web: {size: 1}}}";
@@ -83,9 +83,10 @@ fn create_and_upgrade(
         successors.len() == nodes.len() && successors.is_disjoint(&nodes),
         "{nodes:?} became {successors:?}"
     );
-    for node in rig.ready_nodes() {
-        assert_ne!(node["spec"]["unschedulable"], true, "{node}");
-    }
+    // The termination handler's hook holds an old node for a while.
+    eventually("no node is cordoned", || {
+        rig.ready_nodes().iter().all(|it| it["spec"]["unschedulable"] != true)
+    });
     create.kinds
 }
 

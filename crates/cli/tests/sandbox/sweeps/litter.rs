@@ -2,21 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, each, eventually, tags};
-
-const NODE_POOLS: &str = "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: nodepools.karpenter.sh}
-spec:
-  group: karpenter.sh
-  scope: Cluster
-  names: {plural: nodepools, kind: NodePool}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
-";
+use crate::support::{Rig, definition, each, eventually, tags};
 
 pub fn drop_around(rig: &Rig, cluster: &str) {
-    rig.write_file("definition.yaml", NODE_POOLS);
+    rig.write_file("definition.yaml", &definition("karpenter.sh", "NodePool"));
     rig.write_file("pool.yaml", "{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: spare}}");
     rig.kubectl("apply --filename definition.yaml").succeeds();
     eventually("node pools are served", || rig.kubectl("apply --filename pool.yaml").code == Some(0));

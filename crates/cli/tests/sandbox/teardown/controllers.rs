@@ -6,19 +6,7 @@ use serde_json::json;
 
 use super::PLATFORM;
 use super::planted::Site;
-use crate::support::{Detour, HOME_REGION, Rig, each, eventually, text};
-
-const DEFINITION: &str = "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: nodepools.karpenter.sh}
-spec:
-  group: karpenter.sh
-  scope: Cluster
-  names: {kind: NodePool, plural: nodepools}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-";
+use crate::support::{Detour, HOME_REGION, Rig, definition, each, eventually, text};
 
 /// No controller will ever clear these finalizers.
 const OBSTACLES: &str = "
@@ -52,7 +40,7 @@ fn obstructed() -> (Rig, BTreeSet<String>) {
     );
     rig.write_over(PLATFORM, &more);
     rig.converge("");
-    rig.write_file("definition.yaml", DEFINITION);
+    rig.write_file("definition.yaml", &definition("karpenter.sh", "NodePool"));
     rig.write_file("obstacles.yaml", OBSTACLES);
     for command in [
         "apply --filename definition.yaml",
