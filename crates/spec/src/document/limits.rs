@@ -1,5 +1,8 @@
 //! Bounds on a load, far above real use, that keep its time, memory and stack small.
 
+use std::cell::Cell;
+use std::str::Chars;
+
 use super::report::Diagnostic;
 use super::tree::{Node, Span, Value};
 
@@ -13,6 +16,8 @@ pub const MAX_EXTENDS: usize = 16;
 pub const MAX_VALUES: usize = 500_000;
 /// Bytes of text in those keys and values.
 pub const MAX_TEXT_BYTES: usize = 32 << 20;
+/// Punctuation in one text, or one `[...]` or `{...}`. The parser holds all of that before it gives any.
+pub const MAX_MARKS: usize = 300_000;
 /// Errors that one report shows.
 pub const MAX_REPORTED: usize = 100;
 
@@ -49,6 +54,40 @@ impl Budget {
             _ => self.spend(1, 0, at)?,
         }
         node.children().try_for_each(|child| self.spend_on(child, depth + 1, at))
+    }
+}
+
+/// A text for the parser, which ends early once the parser has read too far ahead.
+pub(super) struct Metered<'a> {
+    pub chars: Chars<'a>,
+    pub ahead: &'a Lookahead,
+}
+
+/// The marks that the parser has read since it last gave an event.
+#[derive(Default)]
+pub(super) struct Lookahead(Cell<usize>);
+
+impl Lookahead {
+    pub fn settle(&self, at: Span) -> Result<(), Diagnostic> {
+        if self.0.take() <= MAX_MARKS {
+            return Ok(());
+        }
+        Err(Diagnostic::new(
+            at,
+            format!("a value from here on has more than the limit of {MAX_MARKS} punctuation marks"),
+        )
+        .help("split it, or write it as indented YAML, where each entry is a value of its own"))
+    }
+}
+
+impl Iterator for Metered<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        let marks = &self.ahead.0;
+        let next = self.chars.next().filter(|_| marks.get() <= MAX_MARKS)?;
+        marks.set(marks.get() + usize::from(",:[]{}\"'?&*!#".contains(next)));
+        Some(next)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{BufferedInput, Event, Parser, ScalarStyle};
 
-use super::limits::{Budget, check_depth};
+use super::limits::{Budget, Lookahead, Metered, check_depth};
 use super::report::Diagnostic;
 use super::scalar::{Scalar, is_null};
 use super::source::Source;
@@ -52,8 +52,10 @@ impl Reader {
     fn parse(&mut self, source: Source, allows_several: bool) -> Result<Vec<Node>, Diagnostic> {
         let index = self.sources.len();
         let roots = syntax::check_characters(&source.text, index).and_then(|()| {
-            let events = Parser::new_from_str(&source.text);
-            Builder { events, text: &source.text, source: index, anchors: HashMap::new(), reader: self }
+            let (text, ahead) = (source.text.as_str(), &Lookahead::default());
+            let events = Parser::new_from_iter(Metered { chars: text.chars(), ahead });
+            let last = Span { source: index, ..Span::default() };
+            Builder { events, ahead, last, text, source: index, anchors: HashMap::new(), reader: self }
                 .roots(allows_several)
         });
         self.sources.push(source);
@@ -62,7 +64,10 @@ impl Reader {
 }
 
 struct Builder<'a> {
-    events: Parser<'a, StrInput<'a>>,
+    events: Parser<'a, BufferedInput<Metered<'a>>>,
+    ahead: &'a Lookahead,
+    /// Of the last event.
+    last: Span,
     text: &'a str,
     source: usize,
     anchors: HashMap<usize, Node>,
@@ -74,16 +79,17 @@ const REST_OF_LINE: usize = usize::MAX;
 
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), Diagnostic> {
-        let (event, saphyr_parser::Span { start, end }) = match self.events.next_event() {
+        let next = self.events.next_event();
+        self.ahead.settle(self.last)?;
+        let (event, saphyr_parser::Span { start, end }) = match next {
             Some(next) => next.map_err(|error| syntax::explain(&error, self.text, self.source))?,
             None => (Event::StreamEnd, saphyr_parser::Span::default()),
         };
         let width =
             if end.line() == start.line() { end.col().saturating_sub(start.col()) } else { REST_OF_LINE };
-        Ok((
-            event,
-            Span { source: self.source, line: start.line().saturating_sub(1), column: start.col(), width },
-        ))
+        self.last =
+            Span { source: self.source, line: start.line().saturating_sub(1), column: start.col(), width };
+        Ok((event, self.last))
     }
 
     fn roots(&mut self, allows_several: bool) -> Result<Vec<Node>, Diagnostic> {

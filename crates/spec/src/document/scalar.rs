@@ -26,7 +26,7 @@ pub enum Typed {
 
 impl Scalar {
     pub fn new(text: &str, plain: bool) -> Scalar {
-        let mut scalar = Scalar { pieces: Vec::new(), plain };
+        let mut scalar = Scalar { pieces: Vec::with_capacity(1), plain };
         scalar.push(Piece::Literal(text.to_owned()));
         scalar
     }

@@ -1,10 +1,10 @@
 use super::{assert_fails, input};
-use crate::document::limits::{MAX_DEPTH, MAX_EXTENDS, MAX_FILE_BYTES, MAX_REPORTED};
+use crate::document::limits::{MAX_DEPTH, MAX_EXTENDS, MAX_FILE_BYTES, MAX_MARKS, MAX_REPORTED};
 
 #[test]
 fn a_file_may_reach_the_size_limit_and_not_pass_it() {
-    assert!(input("#".repeat(MAX_FILE_BYTES)).load().is_ok());
-    assert_fails(&input("#".repeat(MAX_FILE_BYTES + 1)), "main.yaml is larger than the limit of 8 MiB");
+    assert!(input(" ".repeat(MAX_FILE_BYTES)).load().is_ok());
+    assert_fails(&input(" ".repeat(MAX_FILE_BYTES + 1)), "main.yaml is larger than the limit of 8 MiB");
 }
 
 #[test]
@@ -35,6 +35,14 @@ fn copies_count_towards_the_limits() {
     let keys = (0..1000).map(|n| format!("k{n}: {{}}, ")).collect::<String>();
     let defaults = format!("defaults: {{groups: {{labels: {{{keys}}}}}}}\ngroups: {{{keys}}}");
     assert!(input(defaults).report().contains("the limit of 500000 values"));
+}
+
+#[test]
+fn one_value_has_a_limit_that_many_together_may_pass() {
+    let list = |count| format!("[{}]", "'',".repeat(count / 3));
+    assert!(input(format!("values:\n  a: {0}\n  b: {0}", list(MAX_MARKS - 100))).load().is_ok());
+    let report = input(format!("{{values: {}}}", list(MAX_MARKS + 100))).report();
+    assert!(report.contains("the limit of 300000 punctuation marks"), "{report}");
 }
 
 #[test]
