@@ -11,6 +11,7 @@ mod consent;
 mod contents;
 mod day_two;
 mod disown;
+mod docs;
 mod drift;
 mod edits;
 mod examples;

@@ -103,6 +103,14 @@ impl Cluster {
         F: Future<Output = kube::Result<T>>,
     {
         let _permit = self.requests.acquire().await;
+        // Boxed only now, or each of the thousands that wait for a permit would hold a whole request's state.
+        Box::pin(self.send_now(operation, request)).await
+    }
+
+    async fn send_now<T, F>(&self, operation: &str, request: impl Fn(Client) -> F) -> Result<Option<T>>
+    where
+        F: Future<Output = kube::Result<T>>,
+    {
         if let Some((_, failure)) = self.outage.lock().await.as_ref().filter(|(at, _)| at.elapsed() < OUTAGE)
         {
             return Err(Failure { operation: Some(operation.to_owned()), ..failure.clone() });
