@@ -71,6 +71,11 @@ ids!(
 );
 
 impl Arn {
+    /// What tells a principal from any other. It leaves out the path, which a row of aws-auth lacks.
+    pub fn principal(&self) -> (&str, bool, &str) {
+        (self.account(), self.resource().starts_with("user/"), self.name())
+    }
+
     pub fn partition(&self) -> &str {
         self.part(1)
     }

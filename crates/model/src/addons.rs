@@ -96,7 +96,7 @@ fn add_one(b: &mut Builder, cluster: &Handle, name: &str, spec: &platform::Addon
         pod_identities: BTreeMap::new(),
     };
     let is_node_agent = [CNI, PROXY, AGENT].contains(&name);
-    let adopted = b.inventory.get::<Addon>(&address).filter(|_| b.inventory.adopted(&address).is_some());
+    let adopted = b.inventory.get_adopted::<Addon>(&address);
     if let Some(live) = adopted.filter(|_| !spec.asks_for_role()) {
         // It has been working with these, or with its nodes' role.
         (addon.irsa_role, addon.pod_identities) =

@@ -54,8 +54,7 @@ impl Groups {
             ScalingGroup::list(fleet, &of_others),
             launch_configurations(fleet, &described),
         )?;
-        let used = (managed.iter().map(|live| &live.config.template.id))
-            .chain(plain.iter().map(|live| &live.config.template));
+        let used = templates_of(&managed, &plain);
         let templates = LaunchTemplate::list(fleet, &ids(used.filter_map(Late::known))).await?;
 
         let mut found = Self { managed, overlays, templates, ..Self::default() };
@@ -71,9 +70,7 @@ impl Groups {
             found.sort_in(cluster, live, group, configuration);
         }
         found.plain.sort_by(|one, other| one.id.cmp(&other.id));
-        let used = (found.managed.iter().map(|live| &live.config.template.id))
-            .chain(found.plain.iter().map(|live| &live.config.template));
-        let used = BTreeSet::from_iter(used.filter_map(Late::known));
+        let used = BTreeSet::from_iter(found.template_uses().filter_map(Late::known));
         found.templates.retain(|live| used.contains(&live.id));
         found.with_details(fleet).await
     }
@@ -166,6 +163,11 @@ impl Groups {
         Ok(self)
     }
 
+    /// The template of each group.
+    pub fn template_uses(&self) -> impl Iterator<Item = &Late<LaunchTemplateId>> {
+        templates_of(&self.managed, &self.plain)
+    }
+
     pub fn template(&self, id: &Late<LaunchTemplateId>) -> Option<&Live<LaunchTemplate>> {
         self.templates.iter().find(|live| id.text().reveal() == Some(live.id.as_ref()))
     }
@@ -174,6 +176,13 @@ impl Groups {
         let name = profile_name(template.instance_profile.as_ref()?.text().reveal()?);
         self.profiles.iter().find(|live| live.id == name)
     }
+}
+
+fn templates_of<'a>(
+    managed: &'a [Live<NodeGroup>],
+    plain: &'a [Live<ScalingGroup>],
+) -> impl Iterator<Item = &'a Late<LaunchTemplateId>> {
+    managed.iter().map(|live| &live.config.template.id).chain(plain.iter().map(|live| &live.config.template))
 }
 
 fn profile_name(name_or_arn: &str) -> &str {

@@ -36,11 +36,7 @@ pub async fn unmoved_mappings(it: &Preflight<'_>) -> Result<Vec<Obstacle>> {
     let stranded = each(rows.mappings, async |row| {
         let arn = Arn::from(row.arn);
         let is_user = arn.resource().starts_with("user/");
-        // A row's ARN has no path.
-        if admitted.iter().any(|it| {
-            (it.account(), it.name(), it.resource().starts_with("user/"))
-                == (arn.account(), arn.name(), is_user)
-        }) {
+        if admitted.iter().any(|it| it.principal() == arn.principal()) {
             return Ok(None);
         }
         let principal = if is_user { Principals::User } else { Principals::Role }(arn.name().into());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::Observed;
 use crate::resource::marks::Owner;
-use crate::{Address, Graph, Inventory, Tags};
+use crate::{Address, Graph, Inventory, Kind, Live, Tags};
 
 /// Names the live resource that belongs at an address.
 #[derive(Clone, Debug, Default)]
@@ -80,6 +80,11 @@ impl Inventory {
     /// The tags of what is at `address`, if somebody else made it.
     pub fn adopted(&self, address: &Address) -> Option<&Tags> {
         self.of_any_kind(address).find(|live| live.origin != Origin::Made).map(|live| &live.tags)
+    }
+
+    /// Our resource at `address`, if somebody else made it.
+    pub fn get_adopted<K: Kind>(&self, address: &Address) -> Option<&Live<K>> {
+        self.adopted(address).and(self.get(address))
     }
 
     pub(crate) fn of_any_kind(&self, address: &Address) -> impl Iterator<Item = &Arc<Observed>> {

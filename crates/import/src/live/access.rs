@@ -76,12 +76,7 @@ fn entry(l: &mut Lift, live: &Live<AccessEntry>) -> Option<Json> {
 
 /// Says whether every row has an entry to take its place.
 fn move_rows(l: &mut Lift, rows: &AwsAuth, items: &mut Vec<Json>) -> bool {
-    // A row's ARN has no path.
-    let identity =
-        |arn: &Arn| (arn.account().to_owned(), arn.resource().starts_with("user/"), arn.name().to_owned());
-    let mut known = Vec::from_iter(
-        l.found.entries.iter().filter_map(|it| it.config.principal.known()).map(|it| identity(&it)),
-    );
+    let mut known = Vec::from_iter(l.found.entries.iter().filter_map(|it| it.config.principal.known()));
     let mut staying = Vec::from_iter(
         rows.accounts
             .iter()
@@ -90,10 +85,10 @@ fn move_rows(l: &mut Lift, rows: &AwsAuth, items: &mut Vec<Json>) -> bool {
     // Where a principal has two rows, the later one counts.
     for row in rows.mappings.iter().rev() {
         let (arn, groups) = (Arn::from(row.arn.clone()), row.groups.as_deref().unwrap_or_default());
-        if known.contains(&identity(&arn)) || is_for_known_nodes(l, &arn) {
+        if known.iter().any(|it| it.principal() == arn.principal()) || is_for_known_nodes(l, &arn) {
             continue;
         }
-        known.push(identity(&arn));
+        known.push(arn.clone());
         match mappings::item(principal(l, &arn), row.username.as_deref(), groups) {
             Ok(_) if arn.resource() == "root" => {
                 staying.push(format!("the row of {arn} in aws-auth: `access` cannot name a root"))

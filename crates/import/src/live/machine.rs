@@ -48,9 +48,7 @@ impl<'a> Machine<'a> {
         } else if template.and_then(|it| it.config.inherited.as_ref()).is_some_and(|it| it.has_market) {
             return Err("its launch template asks for spot capacity or a capacity block".into());
         }
-        let used = (groups.managed.iter().map(|it| &it.config.template.id))
-            .chain(groups.plain.iter().map(|it| &it.config.template));
-        let is_shared = used.filter(|other| *other == id).count() > 1;
+        let is_shared = groups.template_uses().filter(|other| *other == id).count() > 1;
         let is_adopted = template.is_some_and(|live| {
             let is_behind = live.get(LaunchTemplate::VERSION).as_deref() != Some(version);
             let why = is_shared

@@ -86,7 +86,7 @@ pub fn add(b: &mut Builder, address: &Address, purpose: &str, mut wish: Wish) ->
     if b.graph.get::<Role>(address).is_none() {
         let [narrow, wide] =
             ["PullOnly", "ReadOnly"].map(|it| b.aws_policy(&format!("AmazonEC2ContainerRegistry{it}")));
-        let adopted = b.inventory.get::<Role>(address).filter(|_| b.inventory.adopted(address).is_some());
+        let adopted = b.inventory.get_adopted::<Role>(address);
         // Most tools give nodes the wider of the two, which does as well.
         if adopted
             .is_some_and(|it| it.config.policies.contains(&wide) && !it.config.policies.contains(&narrow))

@@ -143,10 +143,7 @@ fn add_rules(b: &mut Builder, group: &Address, rules: Vec<(String, SecurityGroup
 fn twin_of(b: &Builder, group: &Address, address: &Address, wanted: &SecurityGroupRule) -> Option<String> {
     let is_marked =
         b.inventory.get::<SecurityGroupRule>(address).is_some() && !b.inventory.is_claimed(address);
-    let group = b
-        .inventory
-        .get::<SecurityGroup>(group)
-        .filter(|_| !is_marked && b.inventory.adopted(group).is_some())?;
+    let group = b.inventory.get_adopted::<SecurityGroup>(group).filter(|_| !is_marked)?;
     let peer = match &wanted.peer {
         Peer::Group(id) => Peer::Group(Late::new(b.inventory.resolve(id.text()))),
         range => range.clone(),

@@ -124,10 +124,7 @@ fn managed(
     let (address, mut tags) = (scaling::overlay(&share.address), pool.tags.clone());
     tags.extend(autoscaler::group_tags(b, spec));
     b.add_tagged(&address, overlay, tags, pool.name_tag(b));
-    let claimed = b
-        .inventory
-        .get::<NodeGroup>(&share.address)
-        .filter(|_| b.inventory.adopted(&share.address).is_some());
+    let claimed = b.inventory.get_adopted::<NodeGroup>(&share.address);
     if let Some(id) = claimed.and_then(|live| live.get(NodeGroup::SCALING_GROUP)) {
         b.graph.claim(&address, Claim { id: id.into(), ..Claim::default() });
     }
